@@ -1,0 +1,45 @@
+"""Sound event recognition in noise, as scikit-learn estimators."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `skser --help` does not wait for scikit-learn.
+_MODULES = {
+    "audio.batch": ["with_noise"],
+    "audio.clip": ["Clip"],
+    "audio.mixing": ["add_noise"],
+    "classifiers.hkwda": ["HKWDA"],
+    "classifiers.kernel_ridge": ["CalibratedKernelRidge"],
+    "classifiers.missing_feature_knn": ["MissingFeatureKNN"],
+    "classifiers.sparse_representation": [
+        "KernelWeightedFisherSRC",
+        "SparseRepresentationClassifier",
+    ],
+    "detection": ["Event", "detect_events"],
+    "evaluation": ["NoisyScorer", "evaluate"],
+    "features.balanced_maps": ["BalancedMaps"],
+    "features.gammatone": ["GammatoneSpectrogram"],
+    "features.image_features": ["SPDImageFeature", "SpectrogramImageFeature"],
+    "features.maps": ["DampingFrequencyMap", "ScaleFrequencyMap"],
+    "features.mfcc": ["MFCC"],
+    "features.spd": ["SPDImage"],
+    "features.texture": ["GammatoneTexture"],
+    "pipelines": ["NoisePipeline", "make_maps_pipeline", "make_spd_pipeline"],
+    "sound_event_classifier": ["SoundEventClassifier", "load_model"],
+}
+_HOME = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("datasets", "plot"):
+        return import_module(f"skser.{name}")
+    if name not in _HOME:
+        raise AttributeError(f"module 'skser' has no attribute {name!r}")
+    return getattr(import_module(f"skser.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", "datasets"]

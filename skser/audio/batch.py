@@ -1,0 +1,128 @@
+"""Splitting `X` into clips, and pairing clips with noise-only segments."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from skser.audio.clip import Clip, Entry, Segment, Source, is_path
+from skser.audio.gate import MAX_CHANNELS
+
+_TOO_MANY_TINY_ROWS = 2000
+
+
+def as_entries(X: Any) -> list[Entry]:
+    """The rows of audio `X`, whichever form it has. No file is read."""
+    if issparse(X):
+        raise TypeError("Sparse input is not supported: give the audio as a dense array.")
+    if is_path(X) or isinstance(X, Clip | Entry):
+        raise ValueError("X is a single clip, not a list of clips. Pass [clip].")
+    rows = _as_rows(X)
+    if len(rows) == 0:
+        raise ValueError("X has no clips. Give at least one.")
+    if _holds_samples(rows):
+        raise ValueError(
+            "X is a bare 1-D array, so clip 0 would be a single sample. Reshape your data: pass "
+            "[samples] for one clip, or a list of arrays for several."
+        )
+    if len(rows) > _TOO_MANY_TINY_ROWS and _holds_channels(rows):
+        raise ValueError(
+            f"X has shape {np.shape(rows)}, which looks like one clip with its channels last. "
+            "Pass [samples] for one clip, or transpose X to (n_clips, n_samples)."
+        )
+    return [row if isinstance(row, Entry) else Entry(row) for row in rows]
+
+
+def is_table(X: Any) -> bool:
+    """Whether `X` is a 2-D (n_clips, n_samples) array or data frame, not a list of clips."""
+    if isinstance(X, list | tuple) or not hasattr(X, "__array__"):
+        return False
+    array = np.asarray(X)
+    return array.ndim == 2 and not _is_column_of_clips(array)
+
+
+def as_segments(noise: Any) -> tuple[list[Source], bool]:
+    """The segments in `noise`, and whether it was a single one rather than a list of them."""
+    if is_path(noise) or isinstance(noise, Clip):
+        return [noise], True
+    rows = _as_rows(noise)
+    if len(rows) == 0:
+        raise ValueError("The noise is empty. Give a noise-only segment, or noise=None.")
+    if _holds_samples(rows) or (len(rows) > MAX_CHANNELS and _holds_channels(rows)):
+        return [rows], True
+    return list(rows), False
+
+
+def pair_with_noise(entries: list[Entry], noise: Any) -> list[Entry]:
+    """Give the entries `noise`, shared or one segment each, in place of their own."""
+    sources, single = as_segments(noise)
+    if single:
+        check_not_sliced(sources[0], len(entries))
+    if len(sources) == 1:
+        sources = sources * len(entries)
+    if len(sources) != len(entries):
+        raise ValueError(
+            f"Got {len(sources)} noise segments for {len(entries)} clips. Give one segment for "
+            "all clips or one for each clip; wrap a stereo segment in Clip."
+        )
+    segments = {id(source): Segment(source) for source in sources if source is not None}
+    return [
+        Entry(entry.source, segments.get(id(source)))
+        for entry, source in zip(entries, sources, strict=True)
+    ]
+
+
+def check_not_sliced(segment: Source, n_clips: int) -> None:
+    if not (is_path(segment) or isinstance(segment, Clip)) and len(segment) == n_clips:
+        raise ValueError(
+            f"The noise has as many samples as there are clips ({n_clips}), so cross-validation "
+            "would slice it with the folds. Wrap it as Clip(noise, sample_rate), or use "
+            "with_noise(X, Clip(noise, sample_rate))."
+        )
+
+
+def with_noise(X: Any, noise: Any) -> np.ndarray:
+    """Attach noise-only segments to clips, so that they follow them through any splitter.
+
+    Nothing is mixed into the clips; `add_noise` does that.
+
+    Parameters
+    ----------
+    X : audio
+        Paths, `Clip`s or arrays.
+    noise : audio
+        One segment for all clips, or one for each. `None` in a list means no noise.
+
+    Returns
+    -------
+    ndarray of shape (n_clips,) and dtype object
+        Audio that every skser estimator takes as `X`.
+    """
+    entries = as_entries(X)
+    return object_array(entries if noise is None else pair_with_noise(entries, noise))
+
+
+def object_array(items: list[Any]) -> np.ndarray:
+    return np.fromiter(items, object, len(items))
+
+
+def _as_rows(X: Any) -> Any:
+    if not hasattr(X, "__array__"):
+        return list(X)
+    array = np.atleast_1d(np.asarray(X))
+    if _is_column_of_clips(array):
+        return array[:, 0]
+    return array.astype(float) if array.ndim == 2 and array.dtype == object else array
+
+
+def _is_column_of_clips(array: np.ndarray) -> bool:
+    return array.shape[1:] == (1,) and len(array) > 0 and not _holds_samples(array[:, 0])
+
+
+def _holds_samples(rows: Any) -> bool:
+    return isinstance(rows[0], numbers.Number | np.bool_)
+
+
+def _holds_channels(rows: Any) -> bool:
+    return isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.shape[1] <= 8

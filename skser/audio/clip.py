@@ -1,0 +1,73 @@
+"""The forms in which audio is given."""
+
+import numbers
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+DEFAULT_SAMPLE_RATE = 16_000
+MIN_SAMPLE_RATE, MAX_SAMPLE_RATE = 100, 768_000
+
+Source = Any
+"""One piece of audio: a path, a `Clip` or an array of samples."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clip:
+    """Audio that knows its sample rate.
+
+    Parameters
+    ----------
+    samples : array of shape (n_samples,), or 2-D with up to 32 channels on either axis
+        Integer or float samples. Channels are averaged.
+    sample_rate : float
+        Samples a second.
+    name : str, optional
+        What error messages call the clip.
+    """
+
+    samples: np.ndarray
+    sample_rate: float
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        check_sample_rate(self.sample_rate, self.name or "The clip")
+        object.__setattr__(self, "samples", np.asarray(self.samples))
+
+    def __repr__(self) -> str:
+        return f"Clip(<{self.samples.shape} {self.samples.dtype}>, {self.sample_rate})"
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """A noise-only segment. Clips share one object, so it is pickled and analysed only once."""
+
+    source: Source
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One row of `X`: a piece of audio and the noise-only segment that goes with it, if any."""
+
+    source: Source
+    noise: Segment | None = None
+
+
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def describe(source: Source, role: str) -> str:
+    """A name for error messages, such as `Clip 3 (knock.wav)`."""
+    name = source if is_path(source) else source.name if isinstance(source, Clip) else None
+    return role if name is None else f"{role} ({name})"
+
+
+def check_sample_rate(rate: Any, name: str) -> None:
+    if not (isinstance(rate, numbers.Real) and MIN_SAMPLE_RATE <= float(rate) <= MAX_SAMPLE_RATE):
+        raise ValueError(
+            f"{name} has a sample rate of {rate!r}. Give or resample to a rate from "
+            f"{MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz."
+        )

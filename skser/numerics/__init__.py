@@ -1,0 +1,1 @@
+"""Functions of arrays, with their compiled kernels. Nothing here knows scikit-learn."""

@@ -1,0 +1,70 @@
+"""The one way that kernels are compiled, and the arithmetic that they share."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+LANES = 8
+"""Float32 values in one AVX2 vector. Innermost loops are padded to a multiple of it."""
+
+_LN2 = np.log(2.0)
+
+
+def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled = njit(nogil=True, error_model="numpy", **options)(function)
+        with suppress(RuntimeError):  # Numba found no writable cache folder.
+            compiled.enable_caching()
+        return compiled
+
+    return compile_lazily
+
+
+# Kernels are serial and release the GIL, so that threads can share the work. They assume finite
+# values: `fastmath` drops NaN tests.
+kernel = _compiler(fastmath=True)
+# For loops whose sums are already in the fastest order.
+in_order_kernel = _compiler(fastmath={"contract"})
+# For functions that only kernels call. They compile faster, and are cached with their callers.
+_INTERNAL: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+subroutine = njit(fastmath=True, **_INTERNAL)
+# For the small ones that a vectorised loop calls.
+inlined = njit(fastmath={"contract"}, forceinline=True, **_INTERNAL)
+
+
+def padded(size: int, multiple: int = LANES) -> int:
+    """Round `size` up to whole vectors."""
+    return -(-size // multiple) * multiple
+
+
+# Calls into the C maths library stop a loop from being vectorised; these polynomials do not.
+
+
+@inlined
+def fast_log2(x: np.float32) -> np.float32:
+    """Base-2 logarithm of a positive normal float32, to about 2e-6."""
+    bits = np.float32(x).view(np.int32)
+    exponent = np.int32(np.int32(bits - np.int32(0x3F3504F3)) >> np.int32(23))
+    mantissa = np.int32(bits - np.int32(exponent << np.int32(23))).view(np.float32)
+    s = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
+    series = np.float32(2 / 3 / _LN2) + s * s * np.float32(2 / 5 / _LN2)
+    return np.float32(exponent) + s * (np.float32(2 / _LN2) + s * s * series)
+
+
+@inlined
+def fast_exp2(x: np.float32) -> np.float32:
+    """Two to the power of `x` below 127, to a relative 3e-7. It never falls below 2 ** -60."""
+    x = max(x, np.float32(-60))
+    whole = np.rint(x)
+    f = x - whole
+    series = np.float32(_LN2**5 / 120) + f * np.float32(_LN2**6 / 720)
+    series = np.float32(_LN2**4 / 24) + f * series
+    series = np.float32(_LN2**3 / 6) + f * series
+    series = np.float32(_LN2**2 / 2) + f * series
+    series = np.float32(1) + f * (np.float32(_LN2) + f * series)
+    return series * np.int32(np.int32(np.int32(whole) + np.int32(127)) << np.int32(23)).view(
+        np.float32
+    )

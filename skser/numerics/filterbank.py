@@ -1,0 +1,178 @@
+"""Fourth-order gammatone filterbank that gives the power envelope of each band.
+
+A band is four cascaded complex one-pole sections, `1 / (1 - q)^4` with `q = pole / z`. The
+envelope is smooth, so it is needed only at every fourth sample, and the identity
+
+    1 / (1 - q)^4 = (1 + q + q^2 + q^3)^4 / (1 - q^4)^4
+
+gives those samples exactly: a 13-tap FIR filter, then the four sections at a quarter of the rate.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from skser.numerics.compiled import LANES, in_order_kernel, inlined, padded
+
+Complex = tuple[np.float32, np.float32]
+
+STRIDE = 4
+"""Audio samples for each envelope sample."""
+POWER_FLOOR = 1e-20
+"""Added to all powers, so that digital silence has a logarithm."""
+
+_EAR_Q, _MIN_BANDWIDTH = 9.26449, 24.7  # Glasberg and Moore's ERB scale
+_TAPS = 4 * STRIDE - 3
+_STEPS = 4  # Envelope samples computed together, with the filter state held in registers.
+_NO_DENORMALS = 1e-18  # A constant input that keeps decaying states out of the slow float range.
+
+# The kernel works in one table with a row of `_WIDTH` bands for each quantity. Fixed offsets into
+# one array let the compiler see that the rows do not overlap, which it must before it vectorises.
+_WIDTH = 8 * LANES
+_POLE = 2 * _TAPS  # Complex quantities take two rows, and the taps come first.
+_STATE = _POLE + 2
+_POWER = _STATE + 8
+_TOTAL = _POWER + _STEPS
+_ROWS = _TOTAL + 1
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The layout of a filterbank, and frames of `hop` samples, a multiple of `STRIDE`.
+
+    A sine of amplitude 1 at a band's centre has power 1 in that band. A frame is the mean of the
+    power envelope.
+    """
+
+    sample_rate: float
+    n_bands: int
+    fmin: float
+    fmax: float
+    hop: int
+
+    def __post_init__(self) -> None:
+        if not self.fmin < self.fmax <= self.sample_rate / 2:
+            raise ValueError(
+                f"fmax ({self.fmax:g} Hz) must be above fmin ({self.fmin:g} Hz) and at most the "
+                f"Nyquist frequency ({self.sample_rate / 2:g} Hz). Change them or sample_rate."
+            )
+
+    @classmethod
+    def spanning(cls, sample_rate: float, n_bands: int, frame_seconds: float) -> "Bands":
+        """Bands from 50 Hz (less at very low rates) to Nyquist, and frames about that long."""
+        hop = STRIDE * max(1, round(frame_seconds * sample_rate / STRIDE))
+        return cls(sample_rate, n_bands, min(50.0, sample_rate / 40), sample_rate / 2, hop)
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """Slaney's ERB spacing in Hz, rising from `fmin` to one step below `fmax`."""
+        offset = _EAR_Q * _MIN_BANDWIDTH
+        start, stop = self.fmin + offset, self.fmax + offset
+        return np.geomspace(start, stop, self.n_bands, endpoint=False) - offset
+
+    @property
+    def bandwidths(self) -> np.ndarray:
+        """The gammatone bandwidth parameter of each band, in Hz."""
+        return 1.019 * (self.centres / _EAR_Q + _MIN_BANDWIDTH)
+
+    @property
+    def frame_seconds(self) -> float:
+        return self.hop / self.sample_rate
+
+    def power(self, samples: np.ndarray) -> np.ndarray:
+        """The spectrogram, (n_frames, n_bands). A last partial frame is filled with silence."""
+        lead, tail = _TAPS - STRIDE, self.hop + _STEPS * STRIDE
+        signal = np.empty(lead + len(samples) + tail, np.float32)
+        signal[:lead], signal[lead:-tail], signal[-tail:] = 0, samples, 0
+        power = np.empty((-(-len(samples) // self.hop), self.n_bands), np.float32)
+        for group, table in enumerate(_design(self)):
+            _run(signal, table, self.hop // STRIDE, power, group * _WIDTH)
+        return power
+
+
+@lru_cache(maxsize=32)
+def _design(bands: Bands) -> np.ndarray:
+    """One flat table of coefficients and zeroed state for each group of `_WIDTH` bands."""
+    n_bands = bands.n_bands
+    poles = np.exp(2 * np.pi * (1j * bands.centres - bands.bandwidths) / bands.sample_rate)
+    box = (np.polynomial.Polynomial(np.ones(STRIDE)) ** 4).coef
+    taps = 2 * (1 - np.abs(poles)) ** 4 * box[:, None] * poles ** np.arange(_TAPS)[:, None]
+    coefficients = np.vstack([taps[::-1], poles**STRIDE])
+    rows = np.zeros((_ROWS, padded(n_bands, _WIDTH)), np.float32)
+    rows[0:_STATE:2, :n_bands], rows[1:_STATE:2, :n_bands] = coefficients.real, coefficients.imag
+    return rows.reshape(_ROWS, -1, _WIDTH).swapaxes(0, 1).reshape(-1, _ROWS * _WIDTH)
+
+
+@inlined
+def _at(row: int, band: int) -> np.uint64:
+    """An unsigned index, because Numba's test for negative ones stops vectorisation."""
+    return np.uint64(row * _WIDTH + band)
+
+
+@inlined
+def _read(table: np.ndarray, row: int, band: int) -> Complex:
+    return table[_at(row, band)], table[_at(row + 1, band)]
+
+
+@inlined
+def _fir(signal: np.ndarray, table: np.ndarray, step: int, band: int) -> Complex:
+    re = im = np.float32(_NO_DENORMALS)
+    for tap in range(_TAPS):
+        sample = signal[np.uint64(step * STRIDE + tap)]
+        tap_re, tap_im = _read(table, 2 * tap, band)
+        re, im = re + sample * tap_re, im + sample * tap_im
+    return re, im
+
+
+@inlined
+def _section(x: Complex, pole: Complex, last: Complex) -> Complex:
+    """x + pole * last."""
+    return (
+        x[0] + pole[0] * last[0] - pole[1] * last[1],
+        x[1] + pole[0] * last[1] + pole[1] * last[0],
+    )
+
+
+@inlined
+def _power(x: Complex) -> np.float32:
+    return np.float32(POWER_FLOOR) + x[0] * x[0] + x[1] * x[1]
+
+
+@in_order_kernel
+def _run(
+    signal: np.ndarray, design: np.ndarray, steps_per_frame: int, power: np.ndarray, first_band: int
+) -> None:
+    table = design.copy()  # Numba aligns its arrays for vector loads, and NumPy does not.
+    n_bands = min(_WIDTH, power.shape[1] - first_band)
+    n_lanes = min(_WIDTH, (n_bands + LANES - 1) // LANES * LANES)
+    scale = np.float32(1 / steps_per_frame)
+    frame = n_summed = 0
+    for step in range(0, len(power) * steps_per_frame, _STEPS):
+        for band in range(n_lanes):
+            x0, x1 = _fir(signal, table, step, band), _fir(signal, table, step + 1, band)
+            x2, x3 = _fir(signal, table, step + 2, band), _fir(signal, table, step + 3, band)
+            pole = _read(table, _POLE, band)
+            for section in range(4):
+                row = _STATE + 2 * section
+                x0 = _section(x0, pole, _read(table, row, band))
+                x1 = _section(x1, pole, x0)
+                x2 = _section(x2, pole, x1)
+                x3 = _section(x3, pole, x2)
+                table[_at(row, band)], table[_at(row + 1, band)] = x3
+            table[_at(_POWER, band)] = _power(x0)
+            table[_at(_POWER + 1, band)] = _power(x1)
+            table[_at(_POWER + 2, band)] = _power(x2)
+            table[_at(_POWER + 3, band)] = _power(x3)
+        for row in range(_POWER, _POWER + _STEPS):
+            source = row
+            if steps_per_frame > 1:
+                source, keep = _TOTAL, np.float32(n_summed > 0)
+                for band in range(_WIDTH):
+                    total = keep * table[_at(_TOTAL, band)]
+                    table[_at(_TOTAL, band)] = total + scale * table[_at(row, band)]
+            n_summed += 1
+            if n_summed == steps_per_frame and frame < len(power):
+                for band in range(n_bands):
+                    power[np.uint64(frame), np.uint64(first_band + band)] = table[_at(source, band)]
+                frame, n_summed = frame + 1, 0

@@ -1,0 +1,110 @@
+"""Matching pursuit of many frames over one dictionary, and the paper's two dictionaries."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skser.numerics.compiled import LANES, kernel, padded
+
+Values = Sequence[float]
+_NEGLIGIBLE = 1e-12  # Flushing such values to zero keeps products out of the slow denormal range.
+_FRAMES_PER_PRODUCT = 256
+
+
+def gabor_windows(scales: Values, offsets: np.ndarray) -> np.ndarray:
+    """Eq. 1's Gaussian windows, (n_scales, *offsets.shape)."""
+    return np.exp(-np.pi * (offsets / np.asarray(scales, float)[:, None, None]) ** 2)
+
+
+def damped_windows(dampings: Values, offsets: np.ndarray) -> np.ndarray:
+    """Eq. 2's one-sided exponential windows, (n_dampings, *offsets.shape)."""
+    return np.asarray(dampings, float)[:, None, None] ** np.abs(offsets) * (offsets >= 0)
+
+
+def modulated_atoms(
+    windows: np.ndarray, offsets: np.ndarray, cycles_per_sample: np.ndarray, phases: Values
+) -> np.ndarray:
+    """Unit-norm atoms ordered by window, frequency, position and phase: (n_atoms, length).
+
+    `offsets` is (n_positions, length): each sample's time after each position.
+    """
+    angles = 2 * np.pi * cycles_per_sample[:, None, None, None] * offsets[:, None, :]
+    carriers = np.cos(angles + np.asarray(phases, float)[:, None])
+    atoms = (windows[:, None, :, None, :] * carriers).reshape(-1, offsets.shape[1])
+    norms = np.linalg.norm(atoms, axis=1, keepdims=True)
+    # A phase can cancel a very short atom. It stays zero and is never chosen.
+    return np.divide(atoms, norms, out=np.zeros_like(atoms), where=norms > 1e-9)
+
+
+class Pursuit:
+    """Matching pursuit over unit-norm `atoms` of shape (n_atoms, length).
+
+    One matrix product correlates a frame with all atoms. Each step then updates the correlations
+    with a row of the Gram matrix and never forms the residual.
+    """
+
+    def __init__(self, atoms: np.ndarray):
+        filled = np.zeros((padded(len(atoms), 4 * LANES), atoms.shape[1]))
+        filled[: len(atoms)] = atoms
+        self._atoms, self._gram = _flushed(filled.T), _flushed(filled @ filled.T)
+
+    def decompose(self, frames: np.ndarray, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The atom and coefficient of each step, (n_frames, n_steps). Ties go to the first atom."""
+        chosen = np.empty((len(frames), n_steps), np.int32)
+        coefficients = np.empty((len(frames), n_steps), np.float32)
+        index_mask = np.int32(2 ** (len(self._gram) - 1).bit_length() - 1)
+        for start in range(0, len(frames), _FRAMES_PER_PRODUCT):
+            part = slice(start, start + _FRAMES_PER_PRODUCT)
+            correlations = np.ascontiguousarray(frames[part], np.float32) @ self._atoms
+            _pursue(correlations, self._gram, index_mask, chosen[part], coefficients[part])
+        return chosen, coefficients
+
+
+@kernel
+def cell_energies(
+    chosen: np.ndarray, coefficients: np.ndarray, cell_of_atom: np.ndarray
+) -> np.ndarray:
+    """Each frame's sum of squared coefficients in each cell of a map: (n_frames, n_cells)."""
+    energies = np.zeros((len(chosen), cell_of_atom[-1] + 1), np.float32)
+    for frame in range(len(chosen)):
+        for step in range(chosen.shape[1]):
+            cell = np.uint32(cell_of_atom[np.uint32(chosen[frame, step])])
+            energies[frame, cell] += coefficients[frame, step] * coefficients[frame, step]
+    return energies
+
+
+def _flushed(matrix: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.where(np.abs(matrix) < _NEGLIGIBLE, 0, matrix), np.float32)
+
+
+@kernel
+def _pursue(
+    correlations: np.ndarray,
+    gram: np.ndarray,
+    index_mask: np.int32,
+    chosen: np.ndarray,
+    coefficients: np.ndarray,
+) -> None:
+    # Positive floats order as their bits do. With the atom's index in the lowest bits of its
+    # magnitude, the argmax is an integer maximum, which vectorises.
+    magnitude_mask = np.int32(np.int32(0x7FFFFFFF) ^ index_mask)
+    tags = np.empty(len(gram), np.int32)
+    for atom in range(len(gram)):
+        tags[atom] = index_mask - atom
+    best = np.zeros(len(correlations), np.int32)
+    # Frames take turns in groups, so that one frame's argmax overlaps with the next one's update.
+    for first in range(0, len(correlations), LANES):
+        for step in range(-1, chosen.shape[1]):
+            for frame in range(first, min(first + LANES, len(correlations))):
+                row = correlations[frame]
+                last, coefficient = np.uint32(0), np.float32(0)
+                if step >= 0:
+                    last = np.uint32(index_mask - (best[frame] & index_mask))
+                    coefficient = row[last]
+                    chosen[frame, step], coefficients[frame, step] = last, coefficient
+                top = np.int32(0)
+                for atom in range(len(row)):
+                    value = np.float32(row[atom] - coefficient * gram[last, atom])
+                    row[atom] = value
+                    top = max(top, np.int32(value.view(np.int32) & magnitude_mask | tags[atom]))
+                best[frame] = top

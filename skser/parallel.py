@@ -1,0 +1,60 @@
+"""Running one function over many items, on threads or on whichever joblib backend is active."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+_CHUNKS_PER_JOB = 8
+_MAX_CHUNK = 64
+_show_progress: ContextVar[bool] = ContextVar("show_progress", default=False)
+
+
+def parallel_map(
+    function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None, unit: str = "clip"
+) -> Iterator[Any]:
+    """Yield `function(item)` in order. Workers get slices of `items`, never all of them."""
+    n_jobs = effective_n_jobs(n_jobs) if len(items) > 1 else 1
+    return progress(_results(function, items, n_jobs), len(items), unit)
+
+
+def progress(items: Iterator[Any], total: int, unit: str) -> Iterator[Any]:
+    """Pass `items` on, with a progress bar inside `progress_bars()` on a terminal."""
+    if not _show_progress.get():
+        return items
+    return iter(tqdm(items, total=total, unit=unit, leave=False, disable=None, delay=0.3))
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    token = _show_progress.set(True)
+    try:
+        yield
+    finally:
+        _show_progress.reset(token)
+
+
+def _results(function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int) -> Iterator[Any]:
+    # BLAS threads would fight ours for the cores, and their number changes its rounding.
+    with _blas_pools().limit(limits=1):
+        if n_jobs == 1:
+            yield from map(function, items)
+            return
+        size = min(_MAX_CHUNK, max(1, len(items) // (_CHUNKS_PER_JOB * n_jobs)))
+        tasks = (delayed(_apply)(function, items[i : i + size]) for i in range(0, len(items), size))
+        for chunk in Parallel(n_jobs, prefer="threads", return_as="generator")(tasks):
+            yield from chunk
+
+
+def _apply(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    return [function(item) for item in items]
+
+
+@cache
+def _blas_pools() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
