@@ -1,0 +1,30 @@
+"""What all classifiers share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+
+
+def encode_labels(estimator: Any, y: np.ndarray, min_classes: int = 2) -> np.ndarray:
+    """Set `classes_`, and return each label's index in it."""
+    check_classification_targets(y)
+    estimator.classes_, codes = np.unique(y, return_inverse=True)
+    if len(estimator.classes_) < min_classes:
+        raise ValueError(
+            f"{type(estimator).__name__} needs at least {min_classes} classes, and y has 1 class."
+        )
+    return codes
+
+
+def as_decision(scores: np.ndarray) -> np.ndarray:
+    """scikit-learn's form of class scores: for two classes, the second's lead over the first."""
+    return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+
+def choose_evenly(labels: np.ndarray, count: int, random: np.random.RandomState) -> np.ndarray:
+    """Sorted indices of at most `count` random samples, taken from each class in turn."""
+    order = random.permutation(len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    turn = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return np.sort(order[np.argsort(turn, kind="stable")[:count]])

@@ -1,0 +1,151 @@
+"""A kernel ridge classifier with calibrated probabilities."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length, check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skser.classifiers.base import as_decision, choose_evenly, encode_labels
+from skser.numerics.ridge import RidgeProblem, fit_sharpness, rbf
+from skser.parameters import check_counts, check_positive
+
+_N_FOLDS = 3
+_ROWS_PER_BATCH = 2048
+_CALIBRATION_ROWS_PER_FOLD = 1000
+
+
+class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
+    """One-against-all RBF kernel ridge on standardised features, with a softmax on top.
+
+    Classes weigh equally, whatever their sizes. The softmax's one temperature is fitted on
+    held-out scores from three inner folds, so `predict` is always the most probable class.
+
+    Parameters
+    ----------
+    alpha : float
+        The ridge penalty, against a weight of 1 for each group.
+    gamma : float
+        The kernel is `exp(-gamma * d)`, with squared distances `d` scaled to a mean of 1.
+    n_landmarks : int
+        The training samples that the model is built on, drawn evenly from the classes.
+    random_state : int, RandomState or None
+        Chooses the landmarks and the inner folds.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    mean_, scale_ : ndarray of shape (n_features,)
+        A sample is `(x - mean_) / scale_` in the kernel.
+    landmarks_ : ndarray of shape (n_landmarks, n_features)
+    landmark_squares_ : ndarray of shape (n_landmarks,)
+    dual_coef_ : ndarray of shape (n_landmarks, n_classes)
+    intercept_ : ndarray of shape (n_classes,)
+    sharpness_ : float
+        One over the temperature.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.01,
+        *,
+        gamma: float = 1.0,
+        n_landmarks: int = 1000,
+        random_state: Any = 0,
+    ):
+        self.alpha = alpha
+        self.gamma = gamma
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> "CalibratedKernelRidge":
+        """Fit. Rows of one group, such as a clip and its copies, stay in one inner fold."""
+        check_positive(self, "alpha", "gamma")
+        check_counts(self, "n_landmarks")
+        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        check_consistent_length(y, groups)
+        labels = encode_labels(self, y)
+        random = check_random_state(self.random_state)
+        groups = np.arange(len(y)) if groups is None else groups
+        folds, n_groups = _inner_folds(labels, groups, random)
+        self._fit_scaling(X)
+        self.landmarks_ = self._scaled(X[choose_evenly(labels, self.n_landmarks, random)]).astype(
+            float
+        )
+        self.landmark_squares_ = (self.landmarks_**2).sum(axis=1)
+        weights = (n_groups / len(self.classes_) / np.bincount(labels))[labels]
+        problem = RidgeProblem(self.landmarks_, len(self.classes_), self.alpha)
+        members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+        parts: list[Any] = [
+            sum(
+                problem.equations(self._scaled(X[batch]), labels[batch], weights[batch])
+                for batch in np.array_split(rows, -(-len(rows) // _ROWS_PER_BATCH))
+            )
+            for rows in members
+        ]
+        self.dual_coef_, self.intercept_ = problem.uncentred(problem.solve(reduce(np.add, parts)))
+        held_out = [random.permutation(rows)[:_CALIBRATION_ROWS_PER_FOLD] for rows in members]
+        scores = [
+            problem.design(self._scaled(X[rows]))
+            @ problem.solve(reduce(np.add, parts[:fold] + parts[fold + 1 :])).astype(np.float32)
+            for fold, rows in enumerate(held_out)
+        ]
+        self.sharpness_ = fit_sharpness(np.vstack(scores), labels[np.hstack(held_out)], n_groups)
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Ridge scores, near 1 for a typical member of a class and near 0 for other samples."""
+        return as_decision(self._scores(self._validated(X)))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated class probabilities."""
+        return self._probabilities(self._validated(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _fit_scaling(self, X: np.ndarray) -> None:
+        self.mean_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
+        batches = gen_batches(len(X), _ROWS_PER_BATCH)
+        squares = sum(np.square(X[rows] - self.mean_).sum(axis=0) for rows in batches)
+        deviation = np.sqrt(squares / len(X))
+        varies = deviation > 10 * np.finfo(X.dtype).eps * np.abs(self.mean_)
+        width = np.sqrt(2 * max(varies.sum(), 1) / self.gamma)
+        self.scale_ = (np.where(varies, deviation, 1) * width).astype(X.dtype)
+
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.mean_) / self.scale_
+
+    def _validated(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        X = X.astype(float)  # In float32, rounding would depend on the other rows.
+        batches = (
+            X[start : start + _ROWS_PER_BATCH] for start in range(0, len(X), _ROWS_PER_BATCH)
+        )
+        scores = [
+            rbf(self._scaled(rows), self.landmarks_, self.landmark_squares_) @ self.dual_coef_
+            for rows in batches
+        ]
+        return np.concatenate(scores) + self.intercept_
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        return softmax(self.sharpness_ * self._scores(X), axis=1)
+
+
+def _inner_folds(
+    labels: np.ndarray, groups: Any, random: np.random.RandomState
+) -> tuple[np.ndarray, int]:
+    """Each row's fold, dealing each class's groups out in turn, and the number of groups."""
+    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    if len(first_rows) < 2:
+        raise ValueError("Calibration needs at least two groups, and all rows are in one.")
+    order = np.lexsort((random.rand(len(first_rows)), labels[first_rows]))
+    return (np.argsort(order) % _N_FOLDS)[group_of_row], len(first_rows)

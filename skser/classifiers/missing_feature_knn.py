@@ -1,0 +1,145 @@
+"""Nearest neighbours over the reliable features of each query."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skser.classifiers.base import encode_labels
+from skser.numerics.euclidean import EuclideanIndex
+from skser.numerics.hellinger import HellingerIndex
+from skser.parallel import parallel_map
+from skser.parameters import check_counts, check_option, check_positive
+
+_WEIGHT_POWERS = {"uniform": 0, "distance": 1, "steep": 8}
+_QUERIES_PER_TASK = 32
+
+
+class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
+    """k nearest neighbours that leaves out each query's unreliable features.
+
+    NaN in `X`, or False in `mask`, marks a feature unreliable. A query with no reliable feature
+    gets the training set's class shares. NaN in the training set becomes that feature's mean.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        Capped at the number of training samples.
+    weights : {"steep", "distance", "uniform"}
+        A neighbour's vote is `distance ** -8`, `1 / distance` or 1.
+    metric : {"auto", "hellinger", "euclidean"}
+        "hellinger" reads the columns as (mean, variance) pairs and sums the Hellinger distances
+        between those Gaussians. "auto" picks it if the training set could be such moments of
+        pixels in [0, 1].
+    variance_floor : float
+        Added to all variances, since an empty block has none.
+    n_jobs : int, optional
+
+    Attributes
+    ----------
+    classes_, class_prior_ : ndarray of shape (n_classes,)
+    metric_ : str
+        The metric in use.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: str = "steep",
+        metric: str = "auto",
+        variance_floor: float = 1e-3,
+        n_jobs: int | None = None,
+    ):
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.metric = metric
+        self.variance_floor = variance_floor
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> "MissingFeatureKNN":
+        """Store the templates."""
+        check_counts(self, "n_neighbors")
+        check_option(self, "weights", _WEIGHT_POWERS)
+        check_option(self, "metric", ("auto", "hellinger", "euclidean"))
+        check_positive(self, "variance_floor")
+        X, y = validate_data(
+            self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
+        )
+        self._labels = encode_labels(self, y, min_classes=1)
+        self.class_prior_ = np.bincount(self._labels) / len(y)
+        if (missing := np.isnan(X)).any():
+            X = np.where(missing, np.nansum(X, axis=0) / np.maximum((~missing).sum(axis=0), 1), X)
+        self.metric_ = self.metric
+        if self.metric == "auto":
+            pixel_moments = X.shape[1] % 2 == 0 and X.min() >= 0 and X.max() <= 1
+            self.metric_ = (
+                "hellinger" if pixel_moments and X[:, 1::2].max() <= 0.25 else "euclidean"
+            )
+        self._check_moments(X)
+        hellinger = self.metric_ == "hellinger"
+        self._index = HellingerIndex(X, self.variance_floor) if hellinger else EuclideanIndex(X)
+        return self
+
+    def kneighbors(
+        self, X: Any, n_neighbors: int | None = None, return_distance: bool = True, mask: Any = None
+    ) -> Any:
+        """Distances to the nearest templates, and their indices: (n_queries, n_neighbors) each."""
+        found = self._nearest(self._masked(X, mask), n_neighbors)
+        return found if return_distance else found[1]
+
+    def predict_proba(self, X: Any, mask: Any = None) -> np.ndarray:
+        """Each class's share of the neighbours' votes."""
+        X = self._masked(X, mask)
+        distances, indices = self._nearest(X, None)
+        distances = distances.astype(float) + 1e-30
+        votes = (distances[:, :1] / distances) ** _WEIGHT_POWERS[self.weights]
+        shares = np.zeros((len(X), len(self.classes_)))
+        np.add.at(shares, (np.arange(len(X))[:, None], self._labels[indices]), votes)
+        missing = np.isnan(X[:, 0::2] + X[:, 1::2] if self.metric_ == "hellinger" else X)
+        shares[missing.all(axis=1)] = self.class_prior_
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any, mask: Any = None) -> np.ndarray:
+        """Labels. `mask` has the shape of `X` or of one row, and is True where reliable."""
+        best = self.predict_proba(X, mask).argmax(axis=1)
+        return self.classes_[best]
+
+    def _masked(self, X: Any, mask: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(
+            self, X, reset=False, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
+        )
+        if mask is not None:
+            mask = np.asarray(mask)
+            if mask.shape not in (X.shape, X.shape[1:]) or not np.isin(mask, (0, 1)).all():
+                raise ValueError(f"mask must be Boolean, of shape {X.shape} or {X.shape[1:]}.")
+            X = np.where(mask, X, np.nan)
+        self._check_moments(X)
+        return X
+
+    def _nearest(self, X: np.ndarray, k: int | None) -> tuple[np.ndarray, np.ndarray]:
+        if k is None:
+            k = min(self.n_neighbors, len(self._labels))
+        elif not 1 <= k <= len(self._labels):
+            raise ValueError(f"n_neighbors must be from 1 to {len(self._labels)}, not {k}.")
+        batches = [X[i : i + _QUERIES_PER_TASK] for i in range(0, len(X), _QUERIES_PER_TASK)]
+        found = parallel_map(partial(self._index.nearest, k=k), batches, self.n_jobs, "batch")
+        distances, indices = zip(*found, strict=True)
+        return np.concatenate(distances), np.concatenate(indices)
+
+    def _check_moments(self, X: np.ndarray) -> None:
+        if self.metric_ == "hellinger" and (
+            X.shape[1] % 2 or (X[:, 1::2] < 0).any() or (np.abs(X) > 1e15).any()
+        ):
+            raise ValueError(
+                "The Hellinger distance needs columns in (mean, variance) pairs, with no negative "
+                'variance and no value over 1e15. Use metric="euclidean" for other features.'
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

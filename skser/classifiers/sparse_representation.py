@@ -1,0 +1,259 @@
+"""Sparse representation classification, on its own and after HKWDA."""
+
+import numbers
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skser.classifiers.base import as_decision, choose_evenly, encode_labels
+from skser.classifiers.hkwda import HKWDA
+from skser.numerics.lasso import lasso_codes
+from skser.parallel import parallel_map
+from skser.parameters import check_counts, check_positive
+
+_QUERIES_PER_TASK = 64
+_FEW_FEATURES = 10
+
+
+class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
+    """Codes a query as a sparse sum of training samples, and picks the class that explains it best.
+
+    Samples and queries are scaled to unit norm. The code `x` of a query `y` minimises
+    `0.5 * |y - x @ dictionary_|^2 + alpha * |x|_1`, and a class's residual is what remains of `y`
+    with only that class's coefficients.
+
+    Parameters
+    ----------
+    alpha : float
+        The l1 penalty, below 1.
+    dictionary_size : int or float, optional
+        The number or share of training samples kept, evenly from the classes. By default all.
+    lift : float, optional
+        Samples get one more, constant, coordinate: `lift` times their typical norm. Without it,
+        scaling to unit norm leaves too little in few dimensions, and a class can explain its
+        opposite with negative coefficients. By default 1 for two classes or under 10 features,
+        else 0.
+    tol : float
+        Codes meet the optimality conditions to within `tol * alpha`.
+    max_iter : int
+        Active-set steps for one query, after which a `ConvergenceWarning` is given.
+    random_state : int, RandomState or None
+        Chooses the samples of a smaller dictionary.
+    n_jobs : int, optional
+
+    Attributes
+    ----------
+    dictionary_ : ndarray of shape (n_atoms, n_features), one column more if lifted
+    atom_indices_ : ndarray of shape (n_atoms,)
+        The training sample behind each atom.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.05,
+        *,
+        dictionary_size: float | None = None,
+        lift: float | None = None,
+        tol: float = 1e-6,
+        max_iter: int = 10_000,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ):
+        self.alpha = alpha
+        self.dictionary_size = dictionary_size
+        self.lift = lift
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> "SparseRepresentationClassifier":
+        """Build the dictionary."""
+        check_positive(self, "alpha", "tol", maximum=1)
+        check_positive(self, "lift", allow_zero=True, optional=True)
+        check_counts(self, "max_iter")
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        labels = encode_labels(self, y)
+        lift = self.lift
+        if lift is None:
+            lift = len(self.classes_) == 2 or X.shape[1] < _FEW_FEATURES
+        self._constant = lift * np.sqrt((X**2).sum(axis=1).mean())
+        random = check_random_state(self.random_state)
+        self.atom_indices_ = choose_evenly(labels, self._n_atoms(len(X)), random)
+        self.dictionary_ = self._on_sphere(X[self.atom_indices_])
+        self._atom_labels = labels[self.atom_indices_]
+        self.n_iter_ = 1  # scikit-learn expects it beside `max_iter`; the solver runs in `predict`.
+        return self
+
+    def sparse_codes(self, X: Any) -> csr_matrix:
+        """The l1 codes, a sparse matrix of shape (n_queries, n_atoms)."""
+        return vstack(self._solve(X, self._as_codes), format="csr")
+
+    def residuals(self, X: Any) -> np.ndarray:
+        """The norm of each class's residual, (n_queries, n_classes)."""
+        return np.vstack(self._solve(X, self._as_residuals))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Minus the residuals; for two classes, the first residual minus the second."""
+        return as_decision(-self.residuals(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of least residual."""
+        best = self.residuals(X).argmin(axis=1)
+        return self.classes_[best]
+
+    def _n_atoms(self, n_samples: int) -> int:
+        if self.dictionary_size is None:
+            return n_samples
+        if isinstance(self.dictionary_size, numbers.Integral):
+            check_counts(self, "dictionary_size", minimum=len(self.classes_))
+            return int(self.dictionary_size)
+        check_positive(self, "dictionary_size", maximum=1)
+        return max(len(self.classes_), round(self.dictionary_size * n_samples))
+
+    def _on_sphere(self, X: np.ndarray) -> np.ndarray:
+        if self._constant:
+            X = np.column_stack([X, np.full(len(X), self._constant)])
+        norms = np.linalg.norm(X, axis=1, keepdims=True)
+        return np.ascontiguousarray(X / np.where(norms > 0, norms, 1))
+
+    def _solve(self, X: Any, finish: Callable[..., Any]) -> list[Any]:
+        """`finish(queries, atom indices, coefficients)` of each batch of queries."""
+        check_is_fitted(self)
+        queries = self._on_sphere(validate_data(self, X, reset=False, dtype=np.float64))
+        batches = [queries[rows] for rows in gen_batches(len(queries), _QUERIES_PER_TASK)]
+        solved = list(parallel_map(partial(self._batch, finish), batches, self.n_jobs, "batch"))
+        if n_stopped := sum(count for _, count in solved):
+            warnings.warn(
+                f"The l1 solver stopped early on {n_stopped} of {len(queries)} queries. Raise "
+                "max_iter, tol or alpha.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return [result for result, _ in solved]
+
+    def _batch(self, finish: Callable[..., Any], queries: np.ndarray) -> tuple[Any, int]:
+        *code, steps = lasso_codes(self.dictionary_, queries, self.alpha, self.tol, self.max_iter)
+        return finish(queries, *code), int((steps > self.max_iter).sum())
+
+    def _as_codes(self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray) -> csr_matrix:
+        used = np.nonzero(values)
+        shape = len(queries), len(self.dictionary_)
+        return csr_matrix((values[used], (used[0], atoms[used])), shape)
+
+    def _as_residuals(self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray) -> Any:
+        used = np.nonzero(values)
+        rows = used[0] * len(self.classes_) + self._atom_labels[atoms[used]]
+        shape = len(queries) * len(self.classes_), len(self.dictionary_)
+        explained = csr_matrix((values[used], (rows, atoms[used])), shape) @ self.dictionary_
+        residuals = explained.reshape(len(queries), len(self.classes_), -1) - queries[:, None]
+        return np.sqrt(np.einsum("qcf,qcf->qc", residuals, residuals))
+
+
+class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
+    """Kernel weighted Fisher sparse analysis: `HKWDA`, then `SparseRepresentationClassifier`.
+
+    Parameters
+    ----------
+    n_components, kernel, gamma, degree, coef0, shrinkage, weighted, n_landmarks
+        As in `HKWDA`.
+    ridge : float
+        `HKWDA`'s `alpha`.
+    alpha, dictionary_size, lift, tol, max_iter, n_jobs
+        As in `SparseRepresentationClassifier`.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    hkwda_ : HKWDA
+    src_ : SparseRepresentationClassifier
+
+    References
+    ----------
+    Chin, Chen and Wang, "Kernel weighted Fisher sparse analysis on multiple maps for audio event
+    recognition".
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        kernel: str | Callable[..., float] = "rbf",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float | None = None,
+        ridge: float = 0.1,
+        shrinkage: float = 0.8,
+        weighted: bool = True,
+        n_landmarks: int = 1000,
+        alpha: float = 0.3,
+        dictionary_size: float | None = None,
+        lift: float | None = 1.0,
+        tol: float = 1e-6,
+        max_iter: int = 10_000,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ):
+        self.n_components = n_components
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.ridge = ridge
+        self.shrinkage = shrinkage
+        self.weighted = weighted
+        self.n_landmarks = n_landmarks
+        self.alpha = alpha
+        self.dictionary_size = dictionary_size
+        self.lift = lift
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> "KernelWeightedFisherSRC":
+        """Learn the projection, and build the dictionary in it."""
+        check_positive(self, "ridge")
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        self.hkwda_ = self._part(HKWDA()).set_params(alpha=self.ridge)
+        self.hkwda_.set_output(transform="default")
+        self.src_ = self._part(SparseRepresentationClassifier())
+        self.src_.fit(self.hkwda_.fit_transform(X, y), y)
+        self.classes_, self.n_iter_ = self.src_.classes_, self.src_.n_iter_
+        return self
+
+    def sparse_codes(self, X: Any) -> csr_matrix:
+        """The l1 codes, a sparse matrix of shape (n_queries, n_atoms)."""
+        projected = self._project(X)
+        return self.src_.sparse_codes(projected)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Minus the class residuals; for two classes, the first residual minus the second."""
+        projected = self._project(X)
+        return self.src_.decision_function(projected)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of least residual."""
+        projected = self._project(X)
+        return self.src_.predict(projected)
+
+    def _part(self, estimator: Any) -> Any:
+        shared = estimator.get_params().keys() & self.get_params(deep=False).keys()
+        return estimator.set_params(**{name: getattr(self, name) for name in shared})
+
+    def _project(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.hkwda_.transform(validate_data(self, X, reset=False, dtype=np.float64))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags

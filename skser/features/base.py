@@ -1,0 +1,153 @@
+"""What all estimators that take audio share: checking `X`, and the rules of how noise travels."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skser.audio.batch import as_entries, is_table, pair_with_noise
+from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry, check_sample_rate, is_path
+from skser.audio.gate import load, load_clip
+from skser.parallel import parallel_map
+
+_SHORTEST_AUDIO_ROW = 64
+
+
+def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:
+    """The rows of `X`, with `n_features_in_` recorded or checked.
+
+    Clips may have any length, so a 2-D array need not be as wide as the one given to `fit`,
+    unless the rows of either are too short to be sounds: then one is probably transposed.
+    """
+    check_sample_rate(estimator.sample_rate, type(estimator).__name__)
+    if reset:
+        vars(estimator).pop("n_features_in_", None)
+        vars(estimator).pop("feature_names_in_", None)
+    fitted_width = getattr(estimator, "n_features_in_", math.inf)
+    if is_table(X) and (reset or min(np.asarray(X).shape[1], fitted_width) < _SHORTEST_AUDIO_ROW):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        X = check_array(X, ensure_all_finite=False)
+    return as_entries(X)
+
+
+def validate_images(estimator: Any, X: Any, *, reset: bool, **checks: Any) -> np.ndarray:
+    """`X` as float32 (n_images, height, width). The rows of a 2-D array are images of height 1."""
+    images = validate_data(estimator, X, reset=reset, allow_nd=True, dtype=np.float32, **checks)
+    if images.ndim > 3 or images.size == 0:
+        raise ValueError(f"Expected (n_clips, n_bands, width), and got shape {images.shape}.")
+    return images.reshape(len(images), -1, images.shape[-1])
+
+
+def check_arrays(entries: list[Entry], sample_rate: float) -> None:
+    """Raise now for a bad clip in memory. Files are checked when they are read."""
+    for index, entry in enumerate(entries):
+        if not is_path(entry.source):
+            load(entry.source, sample_rate, f"Clip {index}")
+
+
+def model_sample_rate(estimator: Any) -> float:
+    """The rate at which a model or pipeline hears. Its outermost setting wins."""
+    rates = {k: v for k, v in estimator.get_params().items() if k.split("__")[-1] == "sample_rate"}
+    return rates[min(rates, key=lambda name: name.count("__"))] if rates else DEFAULT_SAMPLE_RATE
+
+
+def as_names(names: list[str]) -> np.ndarray:
+    return np.array(names, dtype=object)
+
+
+class StatelessMixin:
+    """For transformers that learn nothing from the clips and give float32."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+class NotTabularMixin:
+    """For transformers whose output is not a table, so that a pipeline's `set_output` works."""
+
+    def set_output(self, *, transform: str | None = None) -> Any:
+        """Do nothing: the output has three axes, and stays as it is."""
+        return self
+
+
+class AudioTransformer(StatelessMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+    """A transformer of audio. It takes `noise=`, and asks for it when metadata is routed."""
+
+    __metadata_request__fit: ClassVar = {"noise": True}
+    __metadata_request__transform: ClassVar = {"noise": True}
+
+    sample_rate: float
+
+    def fit(self, X: Any, y: Any = None, noise: Any = None) -> Any:
+        """Check the parameters and the clips. Nothing is learnt from the clips."""
+        check_arrays(self._fit(X, noise), self.sample_rate)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, noise: Any = None) -> Any:
+        """Fit, and transform without any noise, so that training features are never masked."""
+        return self._transform([Entry(entry.source) for entry in self._fit(X, noise)])
+
+    def transform(self, X: Any, noise: Any = None) -> Any:
+        """Transform audio. `noise` is one noise-only segment for all clips, or one for each."""
+        check_is_fitted(self)
+        entries = validate_audio(self, X, reset=False)
+        return self._transform(self._with_known_noise(entries, noise))
+
+    def _fit(self, X: Any, noise: Any) -> list[Entry]:
+        entries = validate_audio(self, X, reset=True)
+        self._prepare()
+        self._remember_noise(None if noise is None else pair_with_noise(entries, noise))
+        self.is_fitted_ = True
+        return entries
+
+    def _prepare(self) -> None:
+        """Check the parameters, and build whatever depends on them alone."""
+        raise NotImplementedError
+
+    def _transform(self, entries: list[Entry]) -> Any:
+        raise NotImplementedError
+
+    def _remember_noise(self, entries: list[Entry] | None) -> None:
+        """Keep what is needed of the noise given to `fit`. Most features need none of it."""
+
+    def _with_known_noise(self, entries: list[Entry], noise: Any) -> list[Entry]:
+        return entries if noise is None else pair_with_noise(entries, noise)
+
+
+class ClipFeatures(AudioTransformer):
+    """An audio transformer that gives one row of features for each clip, whatever the noise."""
+
+    n_jobs: int | None
+
+    # scikit-learn applies `set_output` only to methods that the class itself defines.
+    def fit_transform(self, X: Any, y: Any = None, noise: Any = None) -> Any:
+        """Fit, and return features of shape (n_clips, n_features)."""
+        return super().fit_transform(X, y, noise)
+
+    def transform(self, X: Any, noise: Any = None) -> Any:
+        """Return features of shape (n_clips, n_features). `noise` does not change them."""
+        return super().transform(X, noise)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The name of each feature."""
+        check_is_fitted(self)
+        return as_names(self._feature_names())
+
+    def _transform(self, entries: list[Entry]) -> np.ndarray:
+        sources = [(index, entry.source) for index, entry in enumerate(entries)]
+        return np.array(list(parallel_map(self._row, sources, self.n_jobs)), np.float32)
+
+    def _row(self, numbered_source: tuple[int, Any]) -> np.ndarray:
+        index, source = numbered_source
+        return self._features(load_clip(source, self.sample_rate, index)).ravel()
+
+    def _features(self, samples: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _feature_names(self) -> list[str]:
+        raise NotImplementedError
