@@ -1,0 +1,3 @@
+from skser.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,32 @@
+"""The `skser` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from skser.cli.arguments import make_parser
+from skser.cli.output import report
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    args = make_parser().parse_args(argv)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        # Imported only now, so that --help and usage errors answer at once.
+        from skser.cli import commands
+        from skser.parallel import progress_bars
+
+        with progress_bars():
+            status = getattr(commands, f"run_{args.command}")(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError, ImportError) as error:
+        report(error)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,6 @@
+"""Labelled clips, from folders and tables or by synthesis."""
+
+from skser.datasets.loading import load_clips
+from skser.datasets.synthesis import make_noise, make_sound_events
+
+__all__ = ["load_clips", "make_noise", "make_sound_events"]

@@ -1,0 +1,157 @@
+"""Finding labelled clips on disk."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from skser.audio.batch import object_array
+from skser.audio.clip import Source
+from skser.audio.reading import (
+    AUDIO_SUFFIXES,
+    MAX_CLIP_SECONDS,
+    check_duration,
+    open_audio,
+    read_raw,
+)
+from skser.datasets.label_table import Row, read_label_table
+
+_TABLES = ("[Ll][Aa][Bb][Ee][Ll][Ss].[CcTt][Ss][Vv]", "meta/esc50.csv", "metadata/UrbanSound8K.csv")
+_PROBLEMS_SHOWN = 10
+
+
+def load_clips(folder_or_csv: str | os.PathLike, *, raw_sample_rate: float | None = None) -> Bunch:
+    """Find labelled clips, and check their headers. The audio is read when a model needs it.
+
+    Parameters
+    ----------
+    folder_or_csv : path
+        A table with `file` and `label` columns, and optionally `fold` and `group`; a folder that
+        holds such a `labels.csv`; the root of ESC-50 or UrbanSound8K; or a folder with one
+        subfolder for each class.
+    raw_sample_rate : float, optional
+        The rate of headerless `.raw` files (mono, 16-bit, little-endian), which load as `Clip`s.
+
+    Returns
+    -------
+    Bunch
+        `data`, an object array of paths; `target`, the labels as strings; `folds` and `groups`,
+        arrays, or None if there is no such column; `table`, the label table's path or None.
+    """
+    path = Path(folder_or_csv).absolute()
+    if not path.exists():
+        raise FileNotFoundError(f"{path}: there is no such folder or file. Check the path.")
+    tables = [path] if path.is_file() else [t for name in _TABLES for t in sorted(path.glob(name))]
+    if len(tables) > 1:
+        raise ValueError(f"{path} has two label tables, {tables[0]} and {tables[1]}. Name one.")
+    files, rows = _from_table(tables[0]) if tables else _from_class_folders(path)
+    return Bunch(
+        data=object_array(_checked_sources(files, raw_sample_rate)),
+        target=np.array([row.cells["label"] for row in rows]),
+        folds=_fold_numbers(_column(rows, "fold")),
+        groups=_column(rows, "group"),
+        table=tables[0] if tables else None,
+    )
+
+
+def find_audio(folder: Path) -> list[Path]:
+    """The audio files at any depth below `folder`, sorted, without hidden ones."""
+    found: list[Path] = []
+    visited = set()
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        visited.add(Path(parent).resolve())
+        folders[:] = [
+            name
+            for name in folders
+            if _visible(name) and Path(parent, name).resolve() not in visited
+        ]
+        paths = (Path(parent, name) for name in names if _visible(name))
+        found.extend(path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES)
+    return sorted(found)
+
+
+def as_source(file: Path, raw_sample_rate: float | None) -> Source:
+    """The path as a string, or a `Clip` for a headerless file of known rate."""
+    if raw_sample_rate is not None and file.suffix.lower() == ".raw":
+        return read_raw(file, raw_sample_rate)
+    return str(file)
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def _from_class_folders(folder: Path) -> tuple[list[Path], list[Row]]:
+    files = find_audio(folder)
+    if not files:
+        raise ValueError(f"{folder} has no audio files and no labels.csv.")
+    for file in files:
+        if file.parent == folder:
+            raise ValueError(
+                f"{file} has no label. Move it into a subfolder named after its class, or list "
+                "the clips in a labels.csv."
+            )
+    return files, [Row({"label": file.relative_to(folder).parts[0]}, str(file)) for file in files]
+
+
+def _from_table(table: Path) -> tuple[list[Path], list[Row]]:
+    rows = read_label_table(table)
+    places: dict[Path, str] = {}
+    for row in rows:
+        file = _locate(row, table.parent)
+        if file in places:
+            raise ValueError(f"{row.place} repeats {file} from {places[file]}. Keep one row.")
+        places[file] = row.place
+    return list(places), rows
+
+
+def _locate(row: Row, folder: Path) -> Path:
+    name = row.cells["file"].replace("\\", "/")
+    audio = folder.parent / "audio"  # Where ESC-50 and UrbanSound8K keep their clips.
+    bases = [folder]
+    if folder.name in ("meta", "metadata"):
+        bases += [audio, audio / f"fold{row.cells.get('fold')}"]
+    # macOS stores accented names decomposed, and tables usually have them composed.
+    spellings = name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
+    for base in bases:
+        for spelling in spellings:
+            if (base / spelling).is_file():
+                return base / spelling
+    raise FileNotFoundError(f"{row.place}: there is no file {folder / name}. Correct the name.")
+
+
+def _checked_sources(files: list[Path], raw_sample_rate: float | None) -> list[Source]:
+    sources, problems = [], []
+    for file in files:
+        try:
+            sources.append(source := as_source(file, raw_sample_rate))
+            if isinstance(source, str):
+                with open_audio(source, source) as audio:
+                    check_duration(audio.frames / audio.samplerate, MAX_CLIP_SECONDS, source)
+        except (ValueError, OSError) as error:
+            problems.append(str(error))
+    if len(problems) > _PROBLEMS_SHOWN:
+        problems[_PROBLEMS_SHOWN:] = [f"And {len(problems) - _PROBLEMS_SHOWN} more bad files."]
+    if problems:
+        raise ValueError("\n".join(problems))
+    return sources
+
+
+def _column(rows: list[Row], name: str) -> Any:
+    return np.array([row.cells[name] for row in rows]) if name in rows[0].cells else None
+
+
+def _fold_numbers(folds: Any) -> Any:
+    """Integers, if the folds are whole numbers as spreadsheets write them: 1, 01, 1.0 or 1,00."""
+    if folds is None:
+        return None
+    matches = [re.fullmatch(r"(-?\d{1,9})([.,]0*)?", fold) for fold in folds]
+    return np.array([int(match[1]) for match in matches if match]) if all(matches) else folds

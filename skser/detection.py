@@ -1,0 +1,136 @@
+"""Finding and labelling events in a long recording."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import soxr
+
+from skser.audio.batch import with_noise
+from skser.audio.clip import Source
+from skser.audio.gate import normalise, open_source
+from skser.features.base import model_sample_rate
+from skser.numerics.activity import FRAME_SECONDS, active_runs, excess_db
+from skser.numerics.filterbank import Bands
+from skser.parallel import progress
+
+# In frames. Each minute is analysed with 15 s of context on both sides. The grid is fixed, so
+# results do not depend on the blocks in which the audio arrives.
+_CORE, _CONTEXT = 6000, 1500
+_LEAD, _TAIL = 5, 10  # Kept around an event for the classifier.
+_MIN_GAP, _MAX_GAP = 50, 500  # Of noise-only audio for the classifier.
+_N_BANDS = 24
+_SAMPLES_PER_BLOCK = 1 << 20
+
+
+class Event(NamedTuple):
+    """A sound from `onset` to `offset` seconds, its label, and that label's probability."""
+
+    onset: float
+    offset: float
+    label: Any
+    score: float
+
+
+def detect_events(
+    model: Any, recording: Source, *, threshold_db: float = 3.0, min_score: float = 0.5
+) -> list[Event]:
+    """Find the sounds that stand out from a recording's background, and label them.
+
+    The background is followed over 6 s either side, so a sound that stays steady for over about
+    4 s becomes background. Sounds less than 0.4 s apart count as one event. The gaps between events
+    set the threshold in each band, and go to the model as noise-only segments.
+
+    Parameters
+    ----------
+    model : fitted estimator with `predict_proba`
+        `SoundEventClassifier`, or a pipeline that starts with a skser transformer.
+    recording : path, Clip or array
+        Of any length. Files are read in blocks.
+    threshold_db : float
+        How far an event must rise above the highest levels of the noise in the gaps.
+    min_score : float
+        Events whose label is less probable are left out.
+
+    Returns
+    -------
+    list of Event
+        In order of onset.
+    """
+    if not hasattr(model, "predict_proba"):
+        raise TypeError("detect_events needs a model with predict_proba.")
+    if not (math.isfinite(threshold_db) and 0 <= min_score <= 1):
+        raise ValueError("threshold_db must be a finite number, and min_score from 0 to 1.")
+    bands = Bands.spanning(model_sample_rate(model), _N_BANDS, FRAME_SECONDS)
+    events: list[Event] = []
+    with open_source(recording, bands.sample_rate, "The recording") as (blocks, rate, seconds):
+        windows = _windows(_resampled(blocks, rate, bands.sample_rate), bands.hop)
+        n_windows = math.ceil(seconds / (_CORE * bands.frame_seconds))
+        for first_frame, core, samples in progress(windows, n_windows, "minute"):
+            for start, stop, label, score in _find(model, bands, samples, core, threshold_db):
+                onset, offset = ((first_frame + at) * bands.frame_seconds for at in (start, stop))
+                # An event that began in the minute before can seem to begin again here.
+                if score >= min_score and (not events or onset >= events[-1].offset):
+                    events.append(
+                        Event(round(onset, 6), round(min(offset, seconds), 6), label, score)
+                    )
+    return events
+
+
+def _resampled(blocks: Iterator[np.ndarray], rate: float, new_rate: float) -> Iterator[np.ndarray]:
+    stream = soxr.ResampleStream(rate, new_rate, 1)
+    offset = None
+    for block in blocks:
+        # Starting from zero keeps a DC offset from sounding like a click.
+        offset = block[0] if offset is None else offset
+        for start in range(0, len(block), _SAMPLES_PER_BLOCK):
+            part = block[start : start + _SAMPLES_PER_BLOCK] - offset
+            yield part if rate == new_rate else stream.resample_chunk(part)
+    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def _windows(blocks: Iterator[np.ndarray], hop: int) -> Iterator[tuple[int, range, np.ndarray]]:
+    """Each window's first frame in the recording, its core frames, and its samples."""
+    held, first_frame, core_start = np.zeros(0, np.float32), 0, 0
+    while True:
+        size = (core_start + _CORE + _CONTEXT) * hop
+        parts, n_held = [held], len(held)
+        while n_held < size and (block := next(blocks, None)) is not None:
+            parts.append(block)
+            n_held += len(block)
+        held = np.concatenate(parts)
+        if len(held) <= core_start * hop:
+            return
+        yield first_frame, range(core_start, core_start + _CORE), held[:size]
+        dropped = core_start + _CORE - _CONTEXT
+        held, first_frame, core_start = held[dropped * hop :], first_frame + dropped, _CONTEXT
+
+
+def _find(
+    model: Any, bands: Bands, samples: np.ndarray, core: range, threshold_db: float
+) -> list[tuple[int, int, Any, float]]:
+    """Start frame, stop frame, label and score of the events that begin in a window's core."""
+    excess, gaps = excess_db(bands.power(normalise(samples)))
+    runs = active_runs(excess, threshold_db)
+    for start, stop in runs:
+        gaps[start:stop] = False
+    runs = [run for run in runs if run[0] in core]
+    if not runs:
+        return []
+    hop = bands.hop
+    clips: Any = [
+        samples[max(start - _LEAD, 0) * hop : (stop + _TAIL) * hop] for start, stop in runs
+    ]
+    gap_frames = np.flatnonzero(gaps[: len(samples) // hop])
+    if len(gap_frames) >= _MIN_GAP:
+        frames = samples[: len(samples) // hop * hop].reshape(-1, hop)
+        nearest = (np.argsort(np.abs(gap_frames - start), kind="stable") for start, _ in runs)
+        segments = [frames[gap_frames[np.sort(order[:_MAX_GAP])]].ravel() for order in nearest]
+        clips = with_noise(clips, segments)
+    probabilities = model.predict_proba(clips)
+    labels = model.classes_[probabilities.argmax(axis=1)].tolist()
+    return [
+        (*run, label, float(row.max()))
+        for run, label, row in zip(runs, labels, probabilities, strict=True)
+    ]

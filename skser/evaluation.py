@@ -1,0 +1,201 @@
+"""Scoring a model on held-out clips with noise mixed in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils import check_consistent_length, check_random_state, gen_batches
+
+from skser.audio.batch import as_entries, as_segments, object_array, with_noise
+from skser.audio.clip import Clip, Source
+from skser.audio.gate import decode, load, resample
+from skser.audio.mixing import add_noise
+from skser.audio.reading import MAX_NOISE_SECONDS
+from skser.features.base import model_sample_rate
+from skser.parallel import parallel_map, progress
+
+_CLIPS_PER_BATCH = 256
+_SAMPLES_KEPT = 200_000_000  # Decoded audio up to this size is kept for all folds.
+
+
+class NoisyScorer:
+    """A scikit-learn scorer that mixes noise into the held-out clips.
+
+    Parameters
+    ----------
+    noise : audio
+        One recording.
+    snr_db : float
+    known : bool
+        If true, the first third of `noise` goes to the model as a noise-only segment, and the rest
+        is mixed in. If false, all of it is mixed in, and the model gets no segment.
+    scoring : str or callable
+        The scorer applied to the mixtures.
+    random_state : int
+        Chooses the excerpts, the same ones for each candidate of a search.
+    """
+
+    def __init__(
+        self,
+        noise: Any,
+        snr_db: float,
+        *,
+        known: bool = True,
+        scoring: Any = "accuracy",
+        random_state: int = 0,
+    ):
+        self.noise = _one_recording(noise)
+        self.snr_db = snr_db
+        self.known = known
+        self.scoring = scoring
+        self.random_state = random_state
+
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        rate = model_sample_rate(estimator)
+        heard, mixed_in = split_noise(self.noise, rate) if self.known else (None, self.noise)
+        clips = [decode(rate, (i, entry.source)) for i, entry in enumerate(as_entries(X))]
+        noisy = add_noise(clips, mixed_in, self.snr_db, self.random_state, sample_rate=rate)
+        return get_scorer(self.scoring)(estimator, with_noise(noisy, heard) if heard else noisy, y)
+
+    def __repr__(self) -> str:
+        return f"NoisyScorer(snr_db={self.snr_db}, known={self.known})"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Held-out predictions of each clip in each condition: `clean`, `20 dB` and so on."""
+
+    target: np.ndarray
+    predictions: dict[str, np.ndarray]
+
+    def accuracy(self, label: Any = None) -> dict[str, float]:
+        """Percent right in each condition and their `mean`, over all clips or one class's."""
+        chosen = slice(None) if label is None else self.target == label
+        scores = {
+            condition: 100 * float(np.mean((predicted == self.target)[chosen]))
+            for condition, predicted in self.predictions.items()
+        }
+        return {**scores, "mean": float(np.mean(list(scores.values())))}
+
+
+def evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    noise: Any,
+    *,
+    folds: Any = None,
+    groups: Any = None,
+    n_folds: int = 5,
+    snrs_db: Sequence[float] = (20, 10, 0),
+    known: bool = True,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Evaluation:
+    """Cross-validate on clean training clips, and test both clean and in noise.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Its `fit` and `predict` must take `noise=` if `known`.
+    X, y : audio and labels
+    noise : audio
+        One recording. Excerpts of its last two thirds are mixed into the test clips.
+    folds : array of shape (n_clips,), optional
+        Each clip's test fold. By default `n_folds` stratified folds.
+    groups : array of shape (n_clips,), optional
+        Clips of one group stay in one fold.
+    n_folds : int
+    snrs_db : sequence of float
+    known : bool
+        Whether the model gets the first third of `noise`.
+    random_state : int, RandomState or None
+        Chooses the folds and the excerpts.
+    n_jobs : int, optional
+        Threads that read the files.
+    """
+    y, rate, random = np.asarray(y), model_sample_rate(estimator), check_random_state(random_state)
+    sources = [entry.source for entry in as_entries(X)]
+    check_consistent_length(sources, y, folds, groups)
+    splits = make_splits(y, folds, groups, n_folds, random)
+    heard, mixed_in = split_noise(_one_recording(noise), rate)
+    told = {"noise": heard} if known else {}
+    clips = _decode_what_fits(sources, rate, n_jobs)
+    conditions: dict[str, float | None] = {"clean": None, **{f"{s:g} dB": s for s in snrs_db}}
+    predictions = {condition: np.empty_like(y) for condition in conditions}
+    for train, test in progress(iter(splits), len(splits), "fold"):
+        model = clone(estimator).fit(clips[train], y[train], **told)
+        for batch in gen_batches(len(test), _CLIPS_PER_BATCH):
+            clean = [decode(rate, (i, clips[i])) for i in test[batch]]
+            for condition, snr_db in conditions.items():
+                audio = clean
+                if snr_db is not None:
+                    audio = add_noise(clean, mixed_in, snr_db, random, sample_rate=rate)
+                predictions[condition][test[batch]] = model.predict(audio, **told)
+    return Evaluation(y, predictions)
+
+
+def split_noise(noise: Source, sample_rate: float) -> tuple[Clip, Clip]:
+    """The first third of a recording, which a model may hear, and the rest, for testing."""
+    samples = resample(*load(noise, sample_rate, "The noise", MAX_NOISE_SECONDS), sample_rate)
+    return Clip(samples[: len(samples) // 3], sample_rate), Clip(
+        samples[len(samples) // 3 :], sample_rate
+    )
+
+
+def make_splits(
+    y: np.ndarray, folds: Any, groups: Any, n_folds: int, random: np.random.RandomState
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Training and test indices of each fold, with every class in every training set."""
+    if folds is not None:
+        folds = np.asarray(folds)
+        if len(np.unique(folds)) < 2:
+            raise ValueError("All clips are in one fold. Give at least two, or no fold column.")
+        home: dict[Any, Any] = {}
+        for group, fold in zip(groups, folds, strict=True) if groups is not None else ():
+            if home.setdefault(group, fold) != fold:
+                raise ValueError(
+                    f"Group '{group}' is in folds {home[group]} and {fold}. Keep each group in one "
+                    "fold, or remove the fold column."
+                )
+        splits = list(LeaveOneGroupOut().split(y, y, folds))
+    else:
+        for label, count in zip(*np.unique(y, return_counts=True), strict=True):
+            if count < n_folds:
+                raise ValueError(
+                    f"Class '{label}' has {count} clips, too few for {n_folds} folds. Add clips, "
+                    "remove the class or use fewer folds."
+                )
+        if groups is not None:
+            n_folds = max(2, min(n_folds, len(np.unique(groups))))
+        splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+        splits = list(splitter(n_folds, shuffle=True, random_state=random).split(y, y, groups))
+    for train, test in splits:
+        if len(unseen := np.setdiff1d(y[test], y[train])):
+            raise ValueError(
+                f"Class '{unseen[0]}' is too small for the folds: all its clips are in one fold or "
+                "group, so it cannot be both learnt and tested. Add clips or remove the class."
+            )
+    return [(train, test) for train, test in splits if len(test)]
+
+
+def _one_recording(noise: Any) -> Source:
+    sources, _ = as_segments(noise)
+    if len(sources) != 1:
+        raise ValueError(f"Give one noise recording to mix in, not {len(sources)}.")
+    return sources[0]
+
+
+def _decode_what_fits(sources: list[Source], rate: float, n_jobs: int | None) -> np.ndarray:
+    clips, n_samples = object_array(sources), 0
+    for batch in gen_batches(len(sources), _CLIPS_PER_BATCH):
+        if n_samples < _SAMPLES_KEPT:
+            numbered = list(enumerate(sources[batch], batch.start))
+            clips[batch] = object_array(list(parallel_map(partial(decode, rate), numbered, n_jobs)))
+            n_samples += sum(len(getattr(clip, "samples", clip)) for clip in clips[batch])
+    return clips

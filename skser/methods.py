@@ -1,0 +1,39 @@
+"""The models that `skser evaluate` and the benchmarks compare, by name."""
+
+from typing import Any
+
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from skser.classifiers.sparse_representation import SparseRepresentationClassifier
+from skser.features.image_features import SpectrogramImageFeature
+from skser.features.mfcc import MFCC
+from skser.pipelines import NoisePipeline, make_maps_pipeline, make_spd_pipeline
+from skser.sound_event_classifier import SoundEventClassifier
+
+
+def make_method(name: str, sample_rate: float, n_jobs: int | None) -> Any:
+    """An unfitted model. `skser evaluate --help` describes the names."""
+    options: Any = {"sample_rate": sample_rate, "n_jobs": n_jobs}
+    match name:
+        case "skser":
+            return SoundEventClassifier(**options)
+        case "spd":
+            return make_spd_pipeline(**options)
+        case "sif-svm":
+            return NoisePipeline(
+                [("features", SpectrogramImageFeature(**options)), ("svm", SVC(C=10))]
+            )
+        case "mfcc-svm":
+            steps = [
+                ("features", MFCC(**options)),
+                ("scaler", StandardScaler()),
+                ("svm", SVC(C=10)),
+            ]
+            return NoisePipeline(steps)
+        case "maps" | "maps-only":
+            return make_maps_pipeline(name == "maps", **options)
+        case "maps-src" | "maps-only-src":
+            pipeline = make_maps_pipeline(name == "maps-src", **options)
+            return pipeline.set_params(classifier=SparseRepresentationClassifier(n_jobs=n_jobs))
+    raise ValueError(f"There is no method called {name!r}.")

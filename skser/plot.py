@@ -1,0 +1,156 @@
+"""Pictures of the methods and their results. Each function draws on `ax`, and returns it.
+
+Needs Matplotlib, which the `plot` extra installs.
+"""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skser.audio.clip import DEFAULT_SAMPLE_RATE, Source
+from skser.audio.gate import load, normalise, resample
+from skser.audio.reading import MAX_NOISE_SECONDS
+from skser.detection import Event
+from skser.evaluation import Evaluation
+from skser.features.maps import DampingFrequencyMap, ScaleFrequencyMap
+from skser.numerics.filterbank import Bands
+from skser.numerics.image_blocks import block_limits
+from skser.pipelines import make_spd_pipeline
+
+try:
+    from matplotlib import pyplot as plt
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Rectangle
+except ImportError as error:
+    raise ImportError("Pictures need Matplotlib. Install it: pip install matplotlib") from error
+
+_N_BANDS, _MAX_COLUMNS, _SHORTEST_FRAME_SECONDS = 64, 2000, 0.002
+
+
+def spectrogram(
+    audio: Source, *, sample_rate: float = DEFAULT_SAMPLE_RATE, range_db: float = 60, ax: Any = None
+) -> Any:
+    """The gammatone spectrogram of a clip, or of a recording of up to an hour."""
+    ax = ax or plt.gca()
+    samples = normalise(
+        resample(*load(audio, sample_rate, "The audio", MAX_NOISE_SECONDS), sample_rate)
+    )
+    frame_seconds = max(_SHORTEST_FRAME_SECONDS, len(samples) / sample_rate / _MAX_COLUMNS)
+    bands = Bands.spanning(sample_rate, _N_BANDS, frame_seconds)
+    power = bands.power(samples)
+    image = _show_bands(
+        ax,
+        10 * np.log10(power.T / power.max()),
+        (0, len(power) * bands.frame_seconds),
+        bands.centres,
+    )
+    image.set(cmap="magma", clim=(-range_db, 0))
+    ax.figure.colorbar(image, ax=ax, label="Level (dB re peak)")
+    ax.set_xlabel("Time (s)")
+    return ax
+
+
+def spd_image(clip: Source, noise: Source = None, *, pipeline: Any = None, ax: Any = None) -> Any:
+    """A clip's SPD image and, given `noise`, the noise boundary and the blocks that it masks.
+
+    `pipeline` is a `make_spd_pipeline()` whose parameters to use.
+    """
+    ax = ax or plt.gca()
+    steps = clone(make_spd_pipeline() if pipeline is None else pipeline)[:3]
+    images, (bands, levels, blocks) = steps[:2], (step for _, step in steps.steps)
+    whole = images.fit_transform([clip])[0]
+    image = _show_bands(ax, whole, (-levels.range_db, 0), bands.centre_frequencies_)
+    image.set(cmap="jet", clim=(0, 1))
+    ax.figure.colorbar(image, ax=ax, label="Share of time (enhanced)")
+    ax.set_xlabel("Level (dB re peak)")
+    if noise is None:
+        return ax
+    covered = np.isnan(images.transform([clip], noise=noise)[0])
+    to_db = np.linspace(-levels.range_db, 0, levels.n_bins + 1)
+    for low, high in block_limits(len(whole), blocks.n_blocks):
+        for left, right in block_limits(levels.n_bins, blocks.n_blocks):
+            if covered[low:high, left:right].any():
+                corner, width = (to_db[left], low - 0.5), to_db[right] - to_db[left]
+                ax.add_patch(Rectangle(corner, width, high - low, fc="white", ec="grey", alpha=0.6))
+    if ax.patches:
+        ax.patches[-1].set_label("Masked block")
+    ax.plot(to_db[covered.sum(axis=1)], np.arange(len(whole)), "k", lw=2, label="Noise boundary")
+    ax.legend(loc="lower left")
+    return ax
+
+
+def scale_frequency_map(clip: Source, *, transformer: Any = None, ax: Any = None) -> Any:
+    """A clip's map from `transformer`, by default `ScaleFrequencyMap()`."""
+    transformer = clone(transformer or ScaleFrequencyMap())
+    return _show_map(ax or plt.gca(), clip, transformer, transformer.scales, "Scale (samples)")
+
+
+def damping_frequency_map(clip: Source, *, transformer: Any = None, ax: Any = None) -> Any:
+    """A clip's map from `transformer`, by default `DampingFrequencyMap()`."""
+    transformer = clone(transformer or DampingFrequencyMap())
+    return _show_map(ax or plt.gca(), clip, transformer, transformer.dampings, "Damping factor")
+
+
+def accuracy(results: Mapping[str, Evaluation], *, ax: Any = None) -> Any:
+    """Accuracy against SNR: one line for each named result of `skser.evaluate`."""
+    ax = ax or plt.gca()
+    for name, result in results.items():
+        scores = result.accuracy()
+        conditions = [condition.removesuffix(" dB") for condition in result.predictions]
+        ax.plot(conditions, [scores[c] for c in result.predictions], "o-", label=name)
+    ax.set(xlabel="SNR (dB)", ylabel="Accuracy (%)", ylim=(0, 102))
+    ax.grid(alpha=0.3)
+    ax.legend(loc="lower left")
+    return ax
+
+
+def events(
+    recording: Source,
+    found: Sequence[Event],
+    *,
+    sample_rate: float = DEFAULT_SAMPLE_RATE,
+    ax: Any = None,
+) -> Any:
+    """The events from `detect_events` over the recording's spectrogram."""
+    ax = spectrogram(recording, sample_rate=sample_rate, ax=ax)
+    for event in found:
+        ax.axvspan(event.onset, event.offset, fill=False, ec="cyan", lw=1.2)
+        ax.annotate(
+            str(event.label),
+            ((event.onset + event.offset) / 2, 1.02),
+            xycoords=ax.get_xaxis_transform(),
+            rotation=45,
+            fontsize="small",
+            parse_math=False,
+        )
+    return ax
+
+
+def save(path: str | os.PathLike, draw: Callable[..., Any], *args: Any) -> None:
+    """Write `draw(*args)` to an image file, with no window."""
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    draw(*args, ax=figure.subplots())
+    figure.savefig(path, dpi=120)
+
+
+def _show_bands(ax: Any, values: np.ndarray, span: tuple[float, float], centres: np.ndarray) -> Any:
+    """Rows are bands on the ERB scale, labelled in Hz."""
+    extent = (*span, -0.5, len(centres) - 0.5)
+    image = ax.imshow(values, origin="lower", aspect="auto", extent=extent)
+    ticks = [hz for hz in 125 * 2.0 ** np.arange(-2, 12) if centres[0] <= hz <= centres[-1]]
+    ax.set_yticks(np.interp(ticks, centres, np.arange(len(centres))), [f"{hz:.0f}" for hz in ticks])
+    ax.set_ylabel("Frequency (Hz)")
+    return image
+
+
+def _show_map(ax: Any, clip: Source, transformer: Any, windows: Sequence[float], label: str) -> Any:
+    cells = np.asarray(transformer.fit_transform([clip])).reshape(len(windows), -1)
+    image = ax.imshow(cells.T * 10 / np.log(10), origin="lower", aspect="auto", cmap="viridis")
+    ax.set_xticks(range(len(windows)), [f"{value:g}" for value in windows])
+    ax.set_yticks(range(cells.shape[1]), [f"{hz:g}" for hz in transformer.frequencies_])
+    ax.set(xlabel=label, ylabel="Frequency (Hz)")
+    ax.figure.colorbar(image, ax=ax, label="Energy (dB re mean frame)")
+    return ax

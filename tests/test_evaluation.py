@@ -1,0 +1,76 @@
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator
+
+from skser import evaluate
+from skser.datasets import make_noise, make_sound_events
+from skser.evaluation import make_splits
+
+
+class Spy(BaseEstimator):
+    """Records what it is given, and always answers 0."""
+
+    calls: ClassVar = []
+
+    def fit(self, X, y, noise=None):
+        self.calls.append((list(X), noise))
+        return self
+
+    def predict(self, X, noise=None):
+        self.fit(X, None, noise)
+        return np.zeros(len(X), int)
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_the_model_never_hears_the_test_noise(known, random):
+    t = np.arange(48000) / 16000
+    noise = np.sin(2 * np.pi * np.where(t < 1, 1000, 3000) * t)
+    X = random.standard_normal((4, 1600))
+    Spy.calls.clear()
+    result = evaluate(Spy(), X, [0, 1, 0, 1], noise, folds=[1, 1, 2, 2], snrs_db=[6], known=known)
+    (trained_on, heard), (clean, _), (noisy, _) = Spy.calls[:3]
+    np.testing.assert_allclose([*clean, *trained_on], X, rtol=1e-6)
+    assert np.abs(np.fft.rfft(noisy[0] - clean[0])).argmax() * 10 == 3000
+    assert 10 * np.log10(clean[0].var() / (noisy[0] - clean[0]).var()) == pytest.approx(6, abs=0.01)
+    if known:
+        np.testing.assert_allclose(heard.samples, noise[:16000], atol=1e-6)
+    else:
+        assert all(noise is None for _, noise in Spy.calls)
+    assert result.accuracy() == {"clean": 50, "6 dB": 50, "mean": 50}
+    assert result.accuracy(1)["mean"] == 0
+
+
+def test_groups_stay_together():
+    y, groups = np.arange(60) // 30, np.arange(60) // 5
+    splits = make_splits(y, None, groups, 3, np.random.RandomState(0))
+    assert sorted(np.concatenate([test for _, test in splits])) == list(range(60))
+    assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in splits)
+
+
+@pytest.mark.parametrize(
+    ("folds", "groups", "message"),
+    [
+        (None, None, "Class 'a' has 2 clips, too few for 3 folds"),
+        ([1, 1, 1, 2], None, "Class 'a' is too small"),
+        ([1, 2, 1, 2], [7, 7, 8, 9], "Group '7' is in folds 1 and 2"),
+        ([1, 1, 1, 1], None, "one fold"),
+    ],
+)
+def test_impossible_folds_are_named(folds, groups, message):
+    with pytest.raises(ValueError, match=message):
+        make_splits(np.array(list("aabb")), folds, groups, 3, np.random.RandomState(0))
+
+
+def test_synthesis_is_seeded():
+    first, again, other = (make_sound_events(4, 1, random_state=s)[0][3].samples for s in (0, 0, 1))
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(("kind", "gain_db"), [("white", 9), ("pink", 0)])
+def test_noise_colours(kind, gain_db):
+    power = np.abs(np.fft.rfft(make_noise(kind, 10).samples)) ** 2
+    octave_gain = power[20000:40000].sum() / power[2500:5000].sum()
+    assert 10 * np.log10(octave_gain) == pytest.approx(gain_db, abs=0.3)

@@ -1,0 +1,104 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.fft import dct
+
+from skser import GammatoneTexture, add_noise
+from skser.datasets import make_noise
+from skser.numerics import augmentation
+from skser.numerics import texture_sums as kernels
+from skser.numerics.filterbank import Bands
+
+
+def plain_sums(power):
+    relative = power / power.max() + 1e-6
+    level, amplitude = np.log2(relative), relative**0.3
+    loudness = power.sum(axis=1) / power.sum(axis=1).max()
+    weights, n = np.sqrt(loudness), len(power)
+    position = (np.cumsum(loudness) - loudness / 2) / loudness.sum() * 3
+    phases = weights * np.maximum(0, 1 - np.abs(position - np.arange(4)[:, None]))
+    cepstra = dct(level, norm="ortho")[:, : kernels.N_CEPSTRA]
+    mean = np.average(cepstra, 0, weights)
+    delta = cepstra[np.minimum(np.arange(n) + 2, n - 1)] - cepstra[np.maximum(np.arange(n) - 2, 0)]
+    peak = np.convolve(np.pad(loudness, 1, "edge"), np.ones(3), "valid").argmax()
+    parts = np.split(amplitude, np.clip(peak + np.array(kernels.PEAK_EDGES), 0, n))[1:-1]
+    rises = np.maximum(amplitude.sum(axis=1)[2:] - amplitude.sum(axis=1)[:-2], 0)
+    rises -= rises.mean()
+    ridge = np.pad(-0.5 * np.diff(amplitude, 2), ((0, 0), (1, 1)))
+    sums = {
+        "phase_weight": phases.sum(axis=1),
+        "phase_level": phases @ level,
+        "loud_amplitude": np.average(amplitude, 0, loudness),
+        "cepstrum_mean": mean,
+        "cepstrum_squares": [np.average(x**2, 0, weights) for x in (cepstra - mean, delta)],
+        "around_peak": [part.sum(axis=0) / max(len(part), 1) for part in parts],
+        "frames_above": [(loudness >= step).sum() for step in kernels.LOUDNESS_STEPS],
+        "onset_correlation": np.correlate(np.pad(rises, (0, 511)), rises),
+        "amplitude_squares": (amplitude**2).sum(axis=0),
+        "ridge_along_time": [
+            (ridge[k:] * ridge[: max(n - k, 0)]).sum(0) for k in kernels.TONE_LAGS
+        ],
+        "ridge_along_bands": [
+            (ridge[:, k:] * ridge[:, :-k]).sum(0)[:42] for k in kernels.BAND_LAGS
+        ],
+        "change": [],
+        "slope": [],
+        "zone_change": [],
+    }
+    for scale in range(kernels.N_SCALES):
+        change = np.diff(amplitude, axis=0)
+        sums["change"].append([x.sum(axis=0) for x in (change**2, change**3, np.abs(change) ** 3)])
+        zones = change.reshape(-1, 8, 6).sum(axis=2)
+        sums["zone_change"].append(np.tril(zones.T @ zones))
+        across = amplitude[:, 2:] - amplitude[:, :-2]
+        slope = (across[1:] + across[:-1])[1:-1] * (scale in kernels.SWEEP_SCALES)
+        product = slope * change[1:-1, 1:-1]
+        sums["slope"].append([x.sum(axis=0) for x in (slope**2, product, np.abs(product))])
+        amplitude = amplitude[: len(amplitude) // 2 * 2].reshape(-1, 2, 48).mean(axis=1)
+    return sums
+
+
+@given(n_frames=st.integers(3, 700))
+def test_compiled_sums_match_plain_ones(n_frames):
+    random = np.random.default_rng(n_frames)
+    power = (random.random((n_frames, 48)) * random.random((n_frames, 1))).astype(np.float32) ** 5
+    record = np.zeros(kernels.SUMS.itemsize, np.uint8)
+    kernels.texture_sums(power, record)
+    expected = plain_sums(power.astype(float))
+    assert set(expected) == set(kernels.SUMS.names)
+    used = {"ridge_along_bands": np.s_[:, :42], "slope": np.s_[..., 1:-1]}
+    for name, values in expected.items():
+        found = record.view(kernels.SUMS)[0][name][used.get(name, ...)]
+        np.testing.assert_allclose(
+            found, values, atol=1e-3 * np.abs(values).max() + 1e-7, err_msg=name
+        )
+
+
+def test_sweeps_and_rhythm_mean_what_they_say():
+    t = np.arange(16000) / 16000
+    rising = np.sin(2 * np.pi * 200 * 30**t / np.log(30))
+    clicks = np.arange(32000) % (50 * 80) == 40.0
+    transformer = GammatoneTexture().set_output(transform="pandas")
+    features = transformer.fit_transform([rising, rising[::-1], clicks])
+    assert features["sweep_0_0_2"][0] < -0.5 < 0.5 < features["sweep_0_0_2"][1]
+    assert features.filter(like="rhythm").iloc[2].idxmax() == "rhythm_8"  # Lags of 42 to 63 frames.
+
+
+def test_digital_silence_is_ignored(events):
+    plain, padded = GammatoneTexture().fit_transform(
+        [events[0][0], np.pad(events[0][0], (777, 9000))]
+    )
+    np.testing.assert_array_equal(plain, padded)
+
+
+def test_mixing_spectrograms_resembles_mixing_samples(events, monkeypatch):
+    for name in ("_SHIFT_BANDS", "_TILT_DB", "_MAX_MARGIN_FRAMES"):
+        monkeypatch.setattr(augmentation, name, 0)
+    monkeypatch.setattr(augmentation, "_SITE_SHARE", 1)
+    bands, noise, clip = Bands.spanning(16000, 48, 0.005), make_noise("white").samples, events[0][8]
+    copies = augmentation.NoisyCopies(bands, [bands.power(noise)], 60, (5, 5))
+    simulated = np.log10(list(copies.of(bands.power(clip), (0, 0), seed=0)))
+    real = np.log10([bands.power(x) for x in add_noise([clip] * 60, noise, 5, random_state=0)])
+    for statistic in (np.mean, np.std):
+        gap = statistic(simulated, axis=0) - statistic(real, axis=0)
+        assert np.abs(gap[10:].mean(axis=0)).max() < 0.06
