@@ -34,7 +34,7 @@ class Event(NamedTuple):
 
 
 def detect_events(
-    model: Any, recording: Source, *, threshold_db: float = 3.0, min_score: float = 0.5
+    model: Any, recording: Source, *, threshold_db: float = 5.0, min_score: float = 0.5
 ) -> list[Event]:
     """Find the sounds that stand out from a recording's background, and label them.
 

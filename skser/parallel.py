@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -16,11 +16,18 @@ _show_progress: ContextVar[bool] = ContextVar("show_progress", default=False)
 
 
 def parallel_map(
-    function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None, unit: str = "clip"
+    function: Callable[[Any], Any],
+    items: Sequence[Any],
+    n_jobs: int | None,
+    unit: str = "clip",
+    local: bool = False,
 ) -> Iterator[Any]:
-    """Yield `function(item)` in order. Workers get slices of `items`, never all of them."""
+    """Yield `function(item)` in order. Workers get slices of `items`, never all of them.
+
+    `local` work shares too much data to leave this process, and always runs on threads.
+    """
     n_jobs = effective_n_jobs(n_jobs) if len(items) > 1 else 1
-    return progress(_results(function, items, n_jobs), len(items), unit)
+    return progress(_results(function, items, n_jobs, local), len(items), unit)
 
 
 def progress(items: Iterator[Any], total: int, unit: str) -> Iterator[Any]:
@@ -39,15 +46,18 @@ def progress_bars() -> Iterator[None]:
         _show_progress.reset(token)
 
 
-def _results(function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int) -> Iterator[Any]:
+def _results(
+    function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int, local: bool
+) -> Iterator[Any]:
     # BLAS threads would fight ours for the cores, and their number changes its rounding.
     with _blas_pools().limit(limits=1):
         if n_jobs == 1:
             yield from map(function, items)
             return
-        size = min(_MAX_CHUNK, max(1, len(items) // (_CHUNKS_PER_JOB * n_jobs)))
+        size = 1 if local else min(_MAX_CHUNK, max(1, len(items) // (_CHUNKS_PER_JOB * n_jobs)))
         tasks = (delayed(_apply)(function, items[i : i + size]) for i in range(0, len(items), size))
-        for chunk in Parallel(n_jobs, prefer="threads", return_as="generator")(tasks):
+        n_jobs, backend = (min(n_jobs, cpu_count()), "threading") if local else (n_jobs, None)
+        for chunk in Parallel(n_jobs, backend, prefer="threads", return_as="generator")(tasks):
             yield from chunk
 
 

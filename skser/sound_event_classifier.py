@@ -40,7 +40,7 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
         As in `CalibratedKernelRidge`.
     random_state : int, RandomState or None
     n_jobs : int, optional
-        Threads for feature extraction; by default one for each core.
+        Threads; by default one for each core.
 
     Attributes
     ----------
@@ -151,7 +151,7 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
         self.features_ = GammatoneTexture(sample_rate=self.sample_rate, n_jobs=self.n_jobs)
         self.features_.fit([np.zeros(1)])  # It learns nothing from clips.
         self.classifier_ = CalibratedKernelRidge(
-            self.alpha, gamma=self.gamma, n_landmarks=self.n_landmarks
+            self.alpha, gamma=self.gamma, n_landmarks=self.n_landmarks, n_jobs=self.n_jobs
         )
 
     def _features(self, X: Any, noise: Any) -> np.ndarray:

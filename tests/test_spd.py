@@ -23,7 +23,9 @@ def test_image_matches_a_plain_histogram(n_bins, range_db, gamma):
     power = 10 ** np.random.default_rng(n_bins).uniform(-10, 1, (7, 4000))
     levels = 10 * np.log10(power / power.max())
     shares = np.array([np.histogram(band, n_bins, (-range_db, 0))[0] for band in levels]) / 4000
-    image = SPDImage(n_bins=n_bins, range_db=range_db, gamma=gamma).fit_transform([power])[0]
+    image = SPDImage(contrast=50, n_bins=n_bins, range_db=range_db, gamma=gamma).fit_transform(
+        [power]
+    )[0]
     # A level on a bin's edge can fall either way.
     np.testing.assert_allclose(
         image ** (1 / gamma), np.minimum(50 * shares, 1), atol=1.1 * 50 / 4000

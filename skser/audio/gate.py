@@ -26,28 +26,30 @@ def open_source(
     source: Source, bare_rate: float, role: str, max_seconds: float = math.inf
 ) -> Iterator[tuple[Iterator[np.ndarray], float, float]]:
     """Give blocks of mono samples, their rate and their duration in seconds."""
+    if not is_path(source):
+        samples, rate = load(source, bare_rate, role, max_seconds)
+        yield iter([samples]), rate, len(samples) / rate
+        return
     name = describe(source, role)
-    if is_path(source):
-        with open_audio(source, name) as file:
-            seconds = file.frames / file.samplerate
-            check_duration(seconds, max_seconds, name)
-            blocks = (_to_mono(block, name) for block in read_blocks(file, name))
-            yield blocks, file.samplerate, seconds
-    else:
-        is_clip = isinstance(source, Clip)
-        rate = source.sample_rate if is_clip else bare_rate
-        samples = _channels_last(source.samples if is_clip else source, name)
-        check_duration(len(samples) / rate, max_seconds, name)
-        yield iter([_to_mono(samples, name)]), rate, len(samples) / rate
+    with open_audio(source, name) as file:
+        seconds = file.frames / file.samplerate
+        check_duration(seconds, max_seconds, name)
+        yield (_to_mono(block, name) for block in read_blocks(file, name)), file.samplerate, seconds
 
 
 def load(
     source: Source, bare_rate: float, role: str, max_seconds: float = MAX_CLIP_SECONDS
 ) -> tuple[np.ndarray, float]:
     """All the samples at their own rate, and that rate. The array may be the caller's own."""
-    with open_source(source, bare_rate, role, max_seconds) as (blocks, rate, _):
-        parts = list(blocks)
-    return (parts[0] if len(parts) == 1 else np.concatenate(parts)), rate
+    if is_path(source):
+        with open_source(source, bare_rate, role, max_seconds) as (blocks, rate, _):
+            parts = list(blocks)
+        return (parts[0] if len(parts) == 1 else np.concatenate(parts)), rate
+    name, is_clip = describe(source, role), isinstance(source, Clip)
+    rate = source.sample_rate if is_clip else bare_rate
+    samples = _channels_last(source.samples if is_clip else source, name)
+    check_duration(len(samples) / rate, max_seconds, name)
+    return _to_mono(samples, name), rate
 
 
 def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
@@ -130,7 +132,9 @@ def _channels_last(source: Source, name: str) -> np.ndarray:
 def _to_mono(samples: np.ndarray, name: str) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         mono = np.ascontiguousarray(samples, np.float32)
-        if mono.ndim == 2:
+        if mono.shape[1:] == (1,):
+            mono = mono[:, 0]
+        elif mono.ndim == 2:
             mono = sum(mono.T[1:], mono[:, 0]) / np.float32(mono.shape[1])
         if not math.isfinite(np.einsum("i->", mono)):
             raise ValueError(
@@ -138,6 +142,7 @@ def _to_mono(samples: np.ndarray, name: str) -> np.ndarray:
                 "numpy.nan_to_num, or remove it."
             )
     if samples.dtype.kind in "iu":
-        full_scale = np.float32(2.0 ** (8 * samples.itemsize - 1))
-        mono = mono / full_scale - (samples.dtype.kind == "u")
+        mono *= np.float32(2.0 ** (1 - 8 * samples.itemsize))
+    if samples.dtype.kind == "u":
+        mono -= 1
     return mono

@@ -60,9 +60,10 @@ def open_audio(path: str | os.PathLike, name: str) -> Iterator[soundfile.SoundFi
 
 
 def read_blocks(file: soundfile.SoundFile, name: str) -> Iterator[np.ndarray]:
-    """Float32 blocks of shape (n_samples, n_channels)."""
+    """Blocks of shape (n_samples, n_channels)."""
+    dtype = "int16" if file.subtype == "PCM_16" else "float32"  # NumPy converts faster.
     n_read = 0
-    while len(block := file.read(_BLOCK_VALUES // file.channels, "float32", always_2d=True)):
+    while len(block := file.read(_BLOCK_VALUES // file.channels, dtype, always_2d=True)):
         n_read += len(block)
         yield block
     # An MP3's length can be an estimate.

@@ -22,7 +22,7 @@ from skser.parameters import check_counts, check_option, check_positive
 
 KERNELS = ("rbf", "poly", "polynomial", "linear", "sigmoid", "precomputed")
 _MIN_COMPONENTS = 8
-_TOTAL_RANK, _MIN_CLASS_RANK = 1600, 4
+_TOTAL_RANK, _MIN_CLASS_RANK = 1200, 4
 _ROWS_PER_BATCH = 2048
 
 
@@ -56,7 +56,7 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
     n_landmarks : int
         Larger training sets are projected on this many samples (the Nystroem method).
     max_class_rank : int, optional
-        Directions kept of each class covariance; by default `1600 // n_classes`, and at least 4.
+        Directions kept of each class covariance; by default `1200 // n_classes`, and at least 4.
     random_state : int, RandomState or None
         Chooses the landmarks.
 

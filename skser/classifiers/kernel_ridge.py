@@ -1,6 +1,5 @@
 """A kernel ridge classifier with calibrated probabilities."""
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
 from skser.numerics.ridge import RidgeProblem, fit_sharpness, rbf
+from skser.parallel import parallel_map
 from skser.parameters import check_counts, check_positive
 
 _N_FOLDS = 3
@@ -34,6 +34,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         The training samples that the model is built on, drawn evenly from the classes.
     random_state : int, RandomState or None
         Chooses the landmarks and the inner folds.
+    n_jobs : int, optional
+        Threads for `fit`.
 
     Attributes
     ----------
@@ -55,11 +57,13 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         gamma: float = 1.0,
         n_landmarks: int = 1000,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ):
         self.alpha = alpha
         self.gamma = gamma
         self.n_landmarks = n_landmarks
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "CalibratedKernelRidge":
         """Fit. Rows of one group, such as a clip and its copies, stay in one inner fold."""
@@ -79,20 +83,31 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         weights = (n_groups / len(self.classes_) / np.bincount(labels))[labels]
         problem = RidgeProblem(self.landmarks_, len(self.classes_), self.alpha)
         members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        parts: list[Any] = [
-            sum(
-                problem.equations(self._scaled(X[batch]), labels[batch], weights[batch])
-                for batch in np.array_split(rows, -(-len(rows) // _ROWS_PER_BATCH))
-            )
-            for rows in members
+        batches = [
+            (fold, batch)
+            for fold, rows in enumerate(members)
+            for batch in np.array_split(rows, min(len(rows), 2 + len(rows) // _ROWS_PER_BATCH))
         ]
-        self.dual_coef_, self.intercept_ = problem.uncentred(problem.solve(reduce(np.add, parts)))
+        parts: list[Any] = [0] * len(members)
+
+        def equations(batch: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
+            fold, rows = batch
+            return fold, problem.equations(self._scaled(X[rows]), labels[rows], weights[rows])
+
+        def solve_without(fold: int | None) -> np.ndarray:
+            """The solution from all folds or, with one left out, that fold's scores."""
+            solution = problem.solve([part for i, part in enumerate(parts) if i != fold])
+            if fold is None:
+                return solution
+            return problem.design(self._scaled(X[held_out[fold]])) @ solution.astype(np.float32)
+
+        for fold, part in parallel_map(equations, batches, self.n_jobs, "batch", local=True):
+            parts[fold] += part
         held_out = [random.permutation(rows)[:_CALIBRATION_ROWS_PER_FOLD] for rows in members]
-        scores = [
-            problem.design(self._scaled(X[rows]))
-            @ problem.solve(reduce(np.add, parts[:fold] + parts[fold + 1 :])).astype(np.float32)
-            for fold, rows in enumerate(held_out)
-        ]
+        solution, *scores = parallel_map(
+            solve_without, [None, *range(len(parts))], self.n_jobs, "solve", local=True
+        )
+        self.dual_coef_, self.intercept_ = problem.uncentred(solution)
         self.sharpness_ = fit_sharpness(np.vstack(scores), labels[np.hstack(held_out)], n_groups)
         return self
 

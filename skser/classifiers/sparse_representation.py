@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
 from skser.classifiers.hkwda import HKWDA
-from skser.numerics.lasso import lasso_codes
+from skser.numerics.lasso import Lasso
 from skser.parallel import parallel_map
 from skser.parameters import check_counts, check_positive
 
@@ -89,6 +89,7 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         random = check_random_state(self.random_state)
         self.atom_indices_ = choose_evenly(labels, self._n_atoms(len(X)), random)
         self.dictionary_ = self._on_sphere(X[self.atom_indices_])
+        self._lasso = Lasso(self.dictionary_)
         self._atom_labels = labels[self.atom_indices_]
         self.n_iter_ = 1  # scikit-learn expects it beside `max_iter`; the solver runs in `predict`.
         return self
@@ -141,13 +142,15 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         return [result for result, _ in solved]
 
     def _batch(self, finish: Callable[..., Any], queries: np.ndarray) -> tuple[Any, int]:
-        *code, steps = lasso_codes(self.dictionary_, queries, self.alpha, self.tol, self.max_iter)
+        *code, steps = self._lasso.solve(queries, self.alpha, self.tol, self.max_iter)
         return finish(queries, *code), int((steps > self.max_iter).sum())
 
     def _as_codes(self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray) -> csr_matrix:
-        used = np.nonzero(values)
-        shape = len(queries), len(self.dictionary_)
-        return csr_matrix((values[used], (used[0], atoms[used])), shape)
+        used = values != 0
+        starts = np.append(0, used.sum(axis=1).cumsum())
+        return csr_matrix(
+            (values[used], atoms[used], starts), (len(queries), len(self.dictionary_))
+        )
 
     def _as_residuals(self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray) -> Any:
         used = np.nonzero(values)
@@ -190,7 +193,7 @@ class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
         gamma: float | None = None,
         degree: int = 3,
         coef0: float | None = None,
-        ridge: float = 0.1,
+        ridge: float = 0.2,
         shrinkage: float = 0.8,
         weighted: bool = True,
         n_landmarks: int = 1000,

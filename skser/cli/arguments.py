@@ -150,9 +150,9 @@ def _detect(commands: Any) -> argparse.ArgumentParser:
     add(
         "--threshold",
         type=float,
-        default=3.0,
+        default=5.0,
         metavar="DB",
-        help="how far an event must rise above the noise's peaks; lower finds more (default: 3)",
+        help="how far an event must rise above the noise's peaks; lower finds more (default: 5)",
     )
     add(
         "--min-score",

@@ -39,7 +39,7 @@ class BalancedMaps(ClipFeatures):
         scale_map: ScaleFrequencyMap | None = None,
         damping_map: DampingFrequencyMap | None = None,
         mfcc: MFCC | None = None,
-        mfcc_weight: float = 7.0,
+        mfcc_weight: float = 6.0,
         sample_rate: float = DEFAULT_SAMPLE_RATE,
         n_jobs: int | None = None,
     ):

@@ -37,7 +37,7 @@ class SPDImage(
     range_db : float
         How far the axis reaches below the peak.
     contrast, gamma : float
-        A pixel is `min(1, contrast * share of frames) ** gamma`. The paper's `gamma` is 1.
+        A pixel is `min(1, contrast * share of frames) ** gamma`. The paper has 50 and 1.
     noise_quantile : float
         The quantile of each noise band that counts as its upper edge. The paper's is 1.
     noise_smoothing : int
@@ -58,7 +58,7 @@ class SPDImage(
         *,
         n_bins: int = 100,
         range_db: float = 50.0,
-        contrast: float = 50.0,
+        contrast: float = 35.0,
         gamma: float = 0.5,
         noise_quantile: float = 0.99,
         noise_smoothing: int = 5,

@@ -6,10 +6,10 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 FRAME_SECONDS = 0.01
 
 # Durations are in frames.
-_SMOOTHING = 5
+_SMOOTHING = 7
 _STEP, _STEPS_PER_SIDE = 10, 60
 _BACKGROUND_QUANTILE, _CEILING_QUANTILE = 0.25, 0.99
-_ROUGH_DB, _GUARD = 8.0, 30
+_ROUGH_DB, _GUARD = 7.5, 30
 _RANGE_DB = 60  # The background never counts as further than this below the loudest moment nearby.
 _EDGE_DB = -1.0
 _MAX_PAUSE, _MIN_LENGTH = 40, 4

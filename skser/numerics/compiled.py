@@ -10,6 +10,7 @@ from numba import njit
 LANES = 8
 """Float32 values in one AVX2 vector. Innermost loops are padded to a multiple of it."""
 
+_CACHE_LINE = 64
 _LN2 = np.log(2.0)
 
 
@@ -38,6 +39,15 @@ inlined = njit(fastmath={"contract"}, forceinline=True, **_INTERNAL)
 def padded(size: int, multiple: int = LANES) -> int:
     """Round `size` up to whole vectors."""
     return -(-size // multiple) * multiple
+
+
+def aligned(values: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line, so that no vector load straddles two."""
+    memory = np.empty(values.nbytes + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
 
 
 # Calls into the C maths library stop a loop from being vectorised; these polynomials do not.

@@ -7,7 +7,7 @@ it rules out all but a few templates in a hundred. The search is exact.
 
 import numpy as np
 
-from skser.numerics.compiled import fast_exp2, kernel, padded
+from skser.numerics.compiled import aligned, fast_exp2, kernel, padded
 
 # (mean, variance): empty and half-lit flat blocks, nearly empty and nearly full textured ones.
 _PIVOTS = np.array([[0.0, 0.0], [0.5, 0.0], [0.1, 0.05], [0.9, 0.05]])
@@ -21,7 +21,7 @@ class HellingerIndex:
 
     def __init__(self, templates: np.ndarray, variance_floor: float):
         self.variance_floor = variance_floor
-        self._gaussians, _ = self._to_gaussians(templates)
+        self._gaussians = aligned(self._to_gaussians(templates)[0])
         self._codes = self._encode(self._gaussians)
 
     def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skser.numerics.compiled import LANES, kernel, padded
+from skser.numerics.compiled import LANES, aligned, kernel, padded
 
 Values = Sequence[float]
 _NEGLIGIBLE = 1e-12  # Flushing such values to zero keeps products out of the slow denormal range.
@@ -74,7 +74,7 @@ def cell_energies(
 
 
 def _flushed(matrix: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(np.where(np.abs(matrix) < _NEGLIGIBLE, 0, matrix), np.float32)
+    return aligned(np.where(np.abs(matrix) < _NEGLIGIBLE, 0, matrix).astype(np.float32))
 
 
 @kernel
@@ -91,20 +91,25 @@ def _pursue(
     tags = np.empty(len(gram), np.int32)
     for atom in range(len(gram)):
         tags[atom] = index_mask - atom
-    best = np.zeros(len(correlations), np.int32)
+    best = np.empty(len(correlations), np.int32)
+    rows = np.empty((LANES, len(gram)), np.float32)  # Aligned, and small enough for the cache.
     # Frames take turns in groups, so that one frame's argmax overlaps with the next one's update.
     for first in range(0, len(correlations), LANES):
+        n_rows = min(LANES, len(correlations) - first)
+        for row in range(n_rows):
+            for atom in range(len(gram)):
+                rows[row, atom] = correlations[np.uint64(first + row), atom]
         for step in range(-1, chosen.shape[1]):
-            for frame in range(first, min(first + LANES, len(correlations))):
-                row = correlations[frame]
+            for row in range(n_rows):
+                frame = np.uint64(first + row)
                 last, coefficient = np.uint32(0), np.float32(0)
                 if step >= 0:
                     last = np.uint32(index_mask - (best[frame] & index_mask))
-                    coefficient = row[last]
+                    coefficient = rows[row, last]
                     chosen[frame, step], coefficients[frame, step] = last, coefficient
                 top = np.int32(0)
-                for atom in range(len(row)):
-                    value = np.float32(row[atom] - coefficient * gram[last, atom])
-                    row[atom] = value
+                for atom in range(len(gram)):
+                    value = np.float32(rows[row, atom] - coefficient * gram[last, atom])
+                    rows[row, atom] = value
                     top = max(top, np.int32(value.view(np.int32) & magnitude_mask | tags[atom]))
                 best[frame] = top

@@ -1,8 +1,9 @@
 """Kernel ridge regression on landmarks, and the temperature that calibrates its scores."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.linalg import cho_solve
-from scipy.linalg.lapack import dpotrf
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
@@ -47,8 +48,9 @@ class RidgeProblem:
         targets = roots * (labels[:, None] == np.arange(self._n_classes))
         return np.hstack([design.T @ design, design.T @ targets])
 
-    def solve(self, equations: np.ndarray) -> np.ndarray:
+    def solve(self, parts: list[np.ndarray]) -> np.ndarray:
         """Coefficients of the `design` columns, (n_landmarks + 1, n_classes)."""
+        equations = reduce(np.add, parts)
         size = len(equations)
         matrix = equations[:, :size].astype(np.float64)
         jitter = _JITTER * max(np.trace(matrix[:-1, :-1]) / size, 1e-3)
@@ -56,10 +58,12 @@ class RidgeProblem:
         # Rounding in float32 can leave the matrix of near-duplicate rows slightly indefinite.
         while True:
             matrix.flat[:: size + 1] += jitter
-            factor, failed = dpotrf(matrix.T, clean=False)
-            if not failed:
-                return cho_solve((factor, False), equations[:, size:], check_finite=False)
-            jitter *= 10
+            try:
+                factor = np.linalg.cholesky(matrix.T)  # SciPy's would hold the GIL.
+            except np.linalg.LinAlgError:
+                jitter *= 10
+            else:
+                return cho_solve((factor.T, False), equations[:, size:], check_finite=False)
 
     def uncentred(self, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients of plain kernel values, and the intercept."""

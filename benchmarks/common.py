@@ -1,0 +1,77 @@
+"""The real recordings, and Markdown tables."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from skser import evaluate
+from skser.audio.batch import object_array
+from skser.audio.gate import load, resample
+from skser.datasets import load_clips
+
+RATE = 16_000
+SETS = ("office", "percussion", "esc10")
+NOISES = ("cafe", "city", "wind", "boat")
+
+
+def data_folder() -> Path:
+    if not os.environ.get("SKSER_DATA"):
+        raise SystemExit("Set SKSER_DATA to the folder of recordings: see docs/benchmarks.md.")
+    return Path(os.environ["SKSER_DATA"])
+
+
+@cache
+def real_set(name: str) -> Bunch:
+    """A set of clips, as 16 kHz arrays."""
+    clips = load_clips(data_folder() / name)
+    clips.data = object_array([_read(path) for path in clips.data])
+    return clips
+
+
+@cache
+def real_noise(name: str) -> np.ndarray:
+    return _read(data_folder() / "noise" / f"{name}.ogg")
+
+
+def evaluation(
+    model: Any, name: str, noise: str = "cafe", known: bool = True, **options: Any
+) -> Any:
+    """The benchmark protocol on one set."""
+    clips = real_set(name)
+    return evaluate(
+        model,
+        clips.data,
+        clips.target,
+        real_noise(noise),
+        folds=clips.folds,
+        known=known,
+        **options,
+    )
+
+
+def accuracy(model: Any, name: str, noise: str = "cafe", known: bool = True, **options: Any) -> Any:
+    return evaluation(model, name, noise, known, **options).accuracy()
+
+
+def header(*columns: str) -> None:
+    print()
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells: Any) -> None:
+    texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("| " + " | ".join(texts) + " |", flush=True)
+
+
+def pair(values: Sequence[float]) -> str:
+    return " / ".join(f"{value:.1f}" for value in values)
+
+
+def _read(path: Any) -> np.ndarray:
+    return resample(*load(path, RATE, "The file"), RATE)
