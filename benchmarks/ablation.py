@@ -25,6 +25,8 @@ from skser.numerics import augmentation
 HEARD, MIXED_IN = split_noise(real_noise("cafe"), RATE)
 TEXTURE = skser.GammatoneTexture(n_jobs=-1).fit([HEARD])
 GROUP_OF_FEATURE = np.array([name.split("_")[0] for name in TEXTURE.get_feature_names_out()])
+# A noise that fluctuates far more than `cafe`: two people talking and laughing.
+IN_TALK, VOICES = "percussion in talk", ("speech", "laughter")
 FAMILIES = {
     "spectral shape": ("cepstrum", "detail", "variation"),
     "course in time": ("course", "peak", "duration", "activity"),
@@ -37,10 +39,18 @@ FAMILIES = {
 Features = tuple[np.ndarray, np.ndarray]
 
 
+def clips_of(name: str) -> Any:
+    return real_set("percussion" if name == IN_TALK else name)
+
+
 @cache
 def test_audio(name: str) -> list[Any]:
-    X = real_set(name).data
-    return [X, *(skser.add_noise(X, MIXED_IN, snr, random_state=snr) for snr in SNRS_DB)]
+    X, noise = clips_of(name).data, MIXED_IN
+    if name == IN_TALK:
+        office = real_set("office")
+        voices = np.concatenate([x / x.std() for x in office.data[np.isin(office.target, VOICES)]])
+        noise = voices + np.roll(voices, len(voices) // 2)
+    return [X, *(skser.add_noise(X, noise, snr, random_state=snr) for snr in SNRS_DB)]
 
 
 @cache
@@ -52,7 +62,7 @@ def test_features(name: str, transformer: Any) -> np.ndarray:
 def usual(name: str, known: bool, n_copies: int = 8) -> Features:
     noise = HEARD if known else None
     copies = TEXTURE.transform_with_copies(
-        real_set(name).data, noise, n_copies=n_copies, random_state=0
+        clips_of(name).data, noise, n_copies=n_copies, random_state=0
     )
     return copies, test_features(name, TEXTURE)
 
@@ -79,7 +89,7 @@ def white_or_pink(bands: Any, count: int, random: Any) -> np.ndarray:
 @cache
 def mixed_as_audio(name: str, known: bool, transformer: Any = TEXTURE) -> Features:
     """The peer's copies, which any transformer can take."""
-    X, noises = real_set(name).data, [HEARD] if known else white_and_pink(np.random.default_rng(0))
+    X, noises = clips_of(name).data, [HEARD] if known else white_and_pink(np.random.default_rng(0))
     copies = [X, *(skser.add_noise(X, noise, snr, snr) for noise in noises for snr in SNRS_DB)]
     return np.stack([transformer.transform(c) for c in copies], 1), test_features(name, transformer)
 
@@ -150,7 +160,7 @@ def scaled(classifier: Any) -> Callable[..., np.ndarray]:
 
 
 def mean_accuracy(name: str, features: Features, classify: Callable[..., np.ndarray]) -> float:
-    (train, test), y, folds, n_right = features, real_set(name).target, real_set(name).folds, 0
+    (train, test), y, folds, n_right = features, clips_of(name).target, clips_of(name).folds, 0
     for fold in np.unique(folds):
         clip = np.repeat(np.flatnonzero(folds != fold), train.shape[1])
         predicted = classify(
@@ -185,12 +195,20 @@ def main() -> None:
         ),
         "At prediction: the segment's scores subtracted": (usual, ridge_less_noise),
     }
-    header("Variant", *(f"`{name}`" for name in SETS), "Mean", "Classifier (s)")
+    header("Variant", *(f"`{name}`" for name in SETS), "Mean", "Classifier (s)", "In talk")
     for label, (make_features, classify) in variants.items():
         features = {name: [make_features(name, known) for known in (True, False)] for name in SETS}
         start = time.perf_counter()
         scores = [[mean_accuracy(name, each, classify) for each in features[name]] for name in SETS]
-        row(label, *map(pair, scores), np.mean(scores), f"{time.perf_counter() - start:.0f}")
+        seconds = f"{time.perf_counter() - start:.0f}"
+        in_talk = mean_accuracy(IN_TALK, make_features(IN_TALK, False), classify)
+        row(
+            label,
+            *map(pair, scores),
+            np.mean(scores),
+            seconds,
+            "" if "segment" in label else in_talk,
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The SPD system, and what each departure from its paper gains: `python -m benchmarks.spd_paper`."""
+"""The SPD system, and its departures from the paper: `python -m benchmarks.spd_paper`."""
 
 from typing import Any
 

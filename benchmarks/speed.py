@@ -309,12 +309,13 @@ def memory() -> None:
     for case, model, repeats in [
         ("SPD pipeline, fit and predict, 2,000 files of 5 s", "make_spd_pipeline(n_jobs=2)", 10),
         (
-            "SoundEventClassifier, fit and predict, 20,000 files of 5 s",
+            "SoundEventClassifier, fit, 20,000 files of 5 s",
             "SoundEventClassifier()",
             100,
         ),
     ]:
-        script = f"X, y = list(c.data) * {repeats}, list(c.target) * {repeats}; skser.{model}.fit(X, y).predict(X)"
+        script = f"X, y = list(c.data) * {repeats}, list(c.target) * {repeats}; "
+        script += f"skser.{model}.fit(X, y).predict(X[:2000])"
         _report_process(case, "-c", start + script)
     script = (
         "import skser, sklearn.datasets as d; "

@@ -78,7 +78,7 @@ def spd_image(clip: Source, noise: Source = None, *, pipeline: Any = None, ax: A
     if ax.patches:
         ax.patches[-1].set_label("Masked block")
     ax.plot(to_db[covered.sum(axis=1)], np.arange(len(whole)), "k", lw=2, label="Noise boundary")
-    ax.legend(loc="lower left")
+    ax.legend(loc="lower right", fontsize="x-small")
     return ax
 
 

@@ -10,6 +10,7 @@ _SMOOTHING = 7
 _STEP, _STEPS_PER_SIDE = 10, 60
 _BACKGROUND_QUANTILE, _CEILING_QUANTILE = 0.25, 0.99
 _ROUGH_DB, _GUARD = 7.5, 30
+_BAND_DB, _BAND_SHARE = 13.0, 0.33
 _RANGE_DB = 60  # The background never counts as further than this below the loudest moment nearby.
 _EDGE_DB = -1.0
 _MAX_PAUSE, _MIN_LENGTH = 40, 4
@@ -24,8 +25,10 @@ def excess_db(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     smooth = uniform_filter1d(power.astype(float), _SMOOTHING, axis=0, mode="nearest").clip(0)
     background = _background(smooth)
     rough = smooth.sum(axis=1) > 10 ** (_ROUGH_DB / 10) * background.sum(axis=1)
-    gaps = ~maximum_filter1d(rough, 2 * _GUARD + 1)
     ratio = smooth / background
+    # An event under a loud rumble adds little power, and shows in the other bands.
+    rough |= (ratio > 10 ** (_BAND_DB / 10)).mean(axis=1) >= _BAND_SHARE
+    gaps = ~maximum_filter1d(rough, 2 * _GUARD + 1)
     swing = np.quantile(ratio[gaps], _CEILING_QUANTILE, axis=0).clip(2) if gaps.any() else 2.0
     return 10 * np.log10((ratio / swing).mean(axis=1) + 1e-9), gaps
 
