@@ -179,7 +179,7 @@ def classifiers() -> None:
 
 
 def _sparse_coding(X: np.ndarray, y: np.ndarray, n_atoms: int, n_cores: int, case: str) -> None:
-    src = skser.SparseRepresentationClassifier(n_jobs=n_cores).fit(X[:n_atoms], y[:n_atoms])
+    src = skser.SparseRepresentationClassifier(lift=0, n_jobs=n_cores).fit(X[:n_atoms], y[:n_atoms])
     queries = normalize(X[-500:])
     ours = partial(src.sparse_codes, queries)
     theirs = partial(baselines.spams_codes, src.dictionary_, queries, src.alpha, n_cores)

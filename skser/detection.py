@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import soxr
+from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.batch import with_noise
 from skser.audio.clip import Source
-from skser.audio.gate import normalise, open_source
+from skser.audio.gate import open_source
 from skser.features.base import model_sample_rate
 from skser.numerics.activity import FRAME_SECONDS, active_runs, excess_db
 from skser.numerics.filterbank import Bands
@@ -21,6 +22,7 @@ _CORE, _CONTEXT = 6000, 1500
 _LEAD, _TAIL = 5, 10  # Kept around an event for the classifier.
 _MIN_GAP, _MAX_GAP = 50, 500  # Of noise-only audio for the classifier.
 _N_BANDS = 24
+_MEDIAN_STEP = 97
 _SAMPLES_PER_BLOCK = 1 << 20
 
 
@@ -60,6 +62,7 @@ def detect_events(
     """
     if not hasattr(model, "predict_proba"):
         raise TypeError("detect_events needs a model with predict_proba.")
+    check_is_fitted(model)
     if not (math.isfinite(threshold_db) and 0 <= min_score <= 1):
         raise ValueError("threshold_db must be a finite number, and min_score from 0 to 1.")
     bands = Bands.spanning(model_sample_rate(model), _N_BANDS, FRAME_SECONDS)
@@ -71,7 +74,7 @@ def detect_events(
             for start, stop, label, score in _find(model, bands, samples, core, threshold_db):
                 onset, offset = ((first_frame + at) * bands.frame_seconds for at in (start, stop))
                 # An event that began in the minute before can seem to begin again here.
-                if score >= min_score and (not events or onset >= events[-1].offset):
+                if score >= min_score and (not events or round(onset, 6) >= events[-1].offset):
                     events.append(
                         Event(round(onset, 6), round(min(offset, seconds), 6), label, score)
                     )
@@ -111,11 +114,18 @@ def _find(
     model: Any, bands: Bands, samples: np.ndarray, core: range, threshold_db: float
 ) -> list[tuple[int, int, Any, float]]:
     """Start frame, stop frame, label and score of the events that begin in a window's core."""
-    excess, gaps = excess_db(bands.power(normalise(samples)))
+    # Unlike the mean, the median leaves digital silence at zero, with no click at its ends.
+    centred = samples - np.median(samples[::_MEDIAN_STEP])
+    power = bands.power(centred / (np.abs(centred).max() or 1))
+    excess, gaps = excess_db(power[: max(1, len(power) - 2)])  # The resampler rings at the end.
     runs = active_runs(excess, threshold_db)
     for start, stop in runs:
         gaps[start:stop] = False
-    runs = [run for run in runs if run[0] in core]
+    # The window before saw up to `seen`, and a run that goes on past it continues as a new event.
+    seen = core.start + _CONTEXT
+    runs = [
+        (a if a in core else seen, b) for a, b in runs if a in core or a < core.start < seen < b
+    ]
     if not runs:
         return []
     hop = bands.hop

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,7 @@ def evaluate(
     Parameters
     ----------
     estimator : estimator
-        Its `fit` and `predict` must take `noise=` if `known`.
+        If `known`, it gets the noise as `noise=` where it takes that, and else by `with_noise`.
     X, y : audio and labels
     noise : audio
         One recording. Excerpts of its last two thirds are mixed into the test clips.
@@ -124,19 +125,24 @@ def evaluate(
     check_consistent_length(sources, y, folds, groups)
     splits = make_splits(y, folds, groups, n_folds, random)
     heard, mixed_in = split_noise(_one_recording(noise), rate)
-    told = {"noise": heard} if known else {}
+
+    def call(method: Any, audio: Any, *labels: np.ndarray) -> Any:
+        if known and "noise" in signature(method).parameters:
+            return method(audio, *labels, noise=heard)
+        return method(with_noise(audio, heard) if known else audio, *labels)
+
     clips = _decode_what_fits(sources, rate, n_jobs)
     conditions: dict[str, float | None] = {"clean": None, **{f"{s:g} dB": s for s in snrs_db}}
     predictions = {condition: np.empty_like(y) for condition in conditions}
     for train, test in progress(iter(splits), len(splits), "fold"):
-        model = clone(estimator).fit(clips[train], y[train], **told)
+        model = call(clone(estimator).fit, clips[train], y[train])
         for batch in gen_batches(len(test), _CLIPS_PER_BATCH):
             clean = [decode(rate, (i, clips[i])) for i in test[batch]]
             for condition, snr_db in conditions.items():
                 audio = clean
                 if snr_db is not None:
                     audio = add_noise(clean, mixed_in, snr_db, random, sample_rate=rate)
-                predictions[condition][test[batch]] = model.predict(audio, **told)
+                predictions[condition][test[batch]] = call(model.predict, audio)
     return Evaluation(y, predictions)
 
 
@@ -165,6 +171,8 @@ def make_splits(
                 )
         splits = list(LeaveOneGroupOut().split(y, y, folds))
     else:
+        if n_folds < 2 or (groups is not None and len(np.unique(groups)) < 2):
+            raise ValueError("Cross-validation needs at least two folds, and at least two groups.")
         for label, count in zip(*np.unique(y, return_counts=True), strict=True):
             if count < n_folds:
                 raise ValueError(
@@ -172,7 +180,7 @@ def make_splits(
                     "remove the class or use fewer folds."
                 )
         if groups is not None:
-            n_folds = max(2, min(n_folds, len(np.unique(groups))))
+            n_folds = min(n_folds, len(np.unique(groups)))
         splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
         splits = list(splitter(n_folds, shuffle=True, random_state=random).split(y, y, groups))
     for train, test in splits:

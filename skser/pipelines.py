@@ -1,6 +1,6 @@
 """The two papers' systems as ready-made pipelines."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
@@ -32,6 +32,8 @@ def _taking_noise(name: str) -> Any:
 
 class NoisePipeline(Pipeline):
     """A `Pipeline` whose methods take `noise=` whether metadata routing is on or off."""
+
+    __metadata_request__score: ClassVar = {"noise": True}
 
     def fit(self, X: Any, y: Any = None, *, noise: Any = None, **params: Any) -> "NoisePipeline":
         """Fit on the clips as they are. A shared `noise` segment is remembered for prediction."""

@@ -82,6 +82,7 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
         attached by `with_noise` serve.
         """
         self._check_parameters()
+        self._is_complete = False  # A fit that fails must not leave a half-new model in use.
         entries = validate_audio(self, X, reset=True)
         if y is None:
             raise ValueError(
@@ -104,6 +105,7 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
         self.classifier_.fit(
             features.reshape(len(clip_of_row), -1), labels[clip_of_row], clip_of_row
         )
+        self._is_complete = True
         return self
 
     def predict_proba(self, X: Any, noise: Any = None) -> np.ndarray:
@@ -126,7 +128,7 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model to one file, which `load_model` reads. A failure leaves any old file."""
-        check_is_fitted(self, "classifier_")
+        check_is_fitted(self)
         parameters = {name: _plain(value) for name, value in self.get_params().items()}
         header = {
             "parameters": parameters | {"sample_rate": _plain(self.features_.sample_rate)},
@@ -155,12 +157,15 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _features(self, X: Any, noise: Any) -> np.ndarray:
-        check_is_fitted(self, "classifier_")
+        check_is_fitted(self)
         entries = validate_audio(self, X, reset=False)
         if noise is not None:
             pair_with_noise(entries, noise)
         self.features_.n_jobs = self.n_jobs  # It can be set after `fit`.
         return self.features_._transform(entries)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return getattr(self, "_is_complete", False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -188,6 +193,7 @@ def load_model(path: str | os.PathLike) -> SoundEventClassifier:
         model.classifier_.sharpness_ = float(header["sharpness"])
         model.classifier_.classes_ = np.arange(n_classes)
         model.classifier_.n_features_in_ = n_features
+    model._is_complete = True
     return model
 
 

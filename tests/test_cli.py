@@ -121,6 +121,12 @@ def test_errors_are_one_line_and_inputs_are_kept(run, saved, clip_folder):
     assert saved.read_bytes() == content
 
 
+def test_a_raw_input_is_not_overwritten(run, tmp_path):
+    (tmp_path / "a").mkdir()
+    (raw := tmp_path / "a" / "0.raw").write_bytes(bytes(100))
+    assert "one of the inputs" in run("train", tmp_path, "-o", raw, "--raw-rate", 16000)[2]
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "skser", "evaluate", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

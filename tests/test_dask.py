@@ -30,7 +30,7 @@ def test_workers_read_the_files_and_match_the_serial_results(
         return *(transformer.fit_transform(clips.data) for transformer in transformers), scores
 
     serial = work(None)
-    monkeypatch.delattr(soundfile, "SoundFile")  # This process can no longer read audio.
+    monkeypatch.delattr(soundfile.SoundFile, "read")  # This process can no longer read audio.
     with joblib.parallel_config(backend="dask"):
         distributed = work(-1)
     assert np.isfinite(serial[-1]).all()

@@ -3,7 +3,7 @@ import pytest
 import soundfile
 import soxr
 
-from skser import detect_events, detection, make_maps_pipeline, make_spd_pipeline
+from skser import Clip, detect_events, detection, make_maps_pipeline, make_spd_pipeline
 from skser.audio import reading
 from skser.datasets import make_noise
 
@@ -62,6 +62,20 @@ def test_the_gaps_reach_the_model_as_noise(events, scene, monkeypatch):
     with_gaps = n_right()
     monkeypatch.setattr(detection, "with_noise", lambda clips, segments: clips)
     assert with_gaps > n_right()
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_digital_silence_has_no_events(model, events, rate):
+    lopsided = soxr.resample(np.abs(events[0][0]), 16000, rate)
+    (event,) = detect_events(model, Clip(np.pad(lopsided, 5 * rate + 7), rate), min_score=0)
+    assert round(event.onset) == 5
+
+
+def test_unbroken_activity_is_reported_to_its_end(model):
+    samples = make_noise("pink", 200).samples / 100
+    samples[10 * 16000 : 190 * 16000 : 6000] = 1
+    found = detect_events(model, samples, min_score=0)
+    assert sum(event.offset - event.onset for event in found) == pytest.approx(180, abs=2)
 
 
 def test_a_model_without_probabilities_is_refused():

@@ -35,6 +35,7 @@ def test_set_output_gives_named_columns(transformer, events):
     for frame in (transformer.fit_transform(X), transformer.transform(X)):
         assert list(frame.columns) == list(transformer.get_feature_names_out())
         assert frame.columns.is_unique
+        assert list(frame.index) == [7, 8, 9]
         assert np.isfinite(frame.to_numpy()).all()
 
 

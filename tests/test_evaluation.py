@@ -3,8 +3,9 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
-from skser import evaluate
+from skser import evaluate, make_spd_pipeline
 from skser.datasets import make_noise, make_sound_events
 from skser.evaluation import make_splits
 
@@ -40,6 +41,14 @@ def test_the_model_never_hears_the_test_noise(known, random):
         assert all(noise is None for _, noise in Spy.calls)
     assert result.accuracy() == {"clean": 50, "6 dB": 50, "mean": 50}
     assert result.accuracy(1)["mean"] == 0
+
+
+def test_estimators_without_a_noise_keyword_still_get_it(events, babble):
+    ours, stock = (
+        evaluate(model, *events, babble, n_folds=2, snrs_db=[0]).accuracy()
+        for model in (make_spd_pipeline(), Pipeline(make_spd_pipeline().steps))
+    )
+    assert ours == stock
 
 
 def test_groups_stay_together():

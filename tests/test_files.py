@@ -9,6 +9,8 @@ import soundfile
 import soxr
 
 from skser import MFCC, detect_events
+from skser.audio import reading
+from skser.audio.gate import load
 from skser.datasets import load_clips
 
 FORMATS = [
@@ -52,6 +54,22 @@ def test_a_dc_offset_changes_nothing(events, model, tmp_path):
     np.testing.assert_allclose(*model.predict_proba(paths), atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["a.mp3", "a.ogg", "a.rf64", "a.wav"])
+def test_blocks_join_up_to_the_whole_file(name, random, tmp_path, monkeypatch):
+    path = write(tmp_path / name, random.uniform(-0.5, 0.5, 60000))
+    if name == "a.wav":
+        path.write_bytes(path.read_bytes() + b"LIST\0\x10\0\0" + b"\1" * 4096)
+    monkeypatch.setattr(reading, "_BLOCK_VALUES", 7001)
+    np.testing.assert_allclose(load(path, 16000, "")[0], soundfile.read(path)[0], atol=1e-6)
+
+
+def test_a_class_folder_without_audio_is_named(tmp_path):
+    write(tmp_path / "a" / "a.wav")
+    (tmp_path / "b").mkdir()
+    with pytest.warns(UserWarning, match="b has no audio files"):
+        load_clips(tmp_path)
+
+
 def test_messy_class_folders(tmp_path):
     wanted = [
         write(tmp_path / name) for name in ("007/a.wav", "NA/day 1/b.WAV", "porte fermée/c.flac")
@@ -78,8 +96,12 @@ def with_data_size(content, size):
         ("x.wav", lambda content: with_data_size(content, 0), "gives no samples"),
         ("x.wav", lambda content: with_data_size(content, 2**32 - 1), "cut off"),
         ("x.wav", lambda content: content[:-500], "cut off"),
+        ("x.wav", lambda content: with_data_size(content, 2000), "not closed properly"),
+        ("x.rf64", lambda content: content[:-500], "cut off"),
+        ("x.ogg", lambda content: content * 2, "several streams"),
+        ("x.mp3", lambda content: content * 2, "more audio than its header"),
         ("x.aiff", lambda content: content[:-500], "cut off"),
-        ("x.flac", lambda content: content[:-500], "cut off|cannot be decoded"),
+        ("x.flac", lambda content: content[:-500], "cut off"),
         ("x.m4a", lambda content: b"\0\0\0\x20ftypM4A " + bytes(500), "ffmpeg -i input.m4a"),
         ("x.raw", lambda content: content, "raw_sample_rate"),
     ],
@@ -151,14 +173,14 @@ def load_table(tmp_path):
     write(tmp_path / "x/a.wav")
     shutil.copy(tmp_path / "x/a.wav", tmp_path / unicodedata.normalize("NFD", "x/é.wav"))
 
-    def load(content):
+    def load_from(content):
         (tmp_path / "labels.csv").write_bytes(
             content if isinstance(content, bytes) else content.encode()
         )
         clips = load_clips(tmp_path)
         return list(clips.data), list(clips.target), list(clips.folds)
 
-    return load
+    return load_from
 
 
 @pytest.mark.parametrize(
@@ -196,9 +218,17 @@ def test_tables_as_spreadsheets_save_them(variant, load_table):
         (CLEAN.replace("007", "a,b"), "line 2 has more cells"),
         (CLEAN.replace("007", '"007'), "quotes"),
         (CLEAN + "x/a.wav,b,2\n", "line 4 repeats"),
+        (CLEAN.replace(",2\n", ",#N/A\n"), "line 3 has the fold '#N/A'"),
+        ('file,label,note\nx/a.wav,a,"\nx/b.wav,b,"\n', "takes in other rows"),
+        (CLEAN + "x/../x/a.wav,b,2\n", "line 4 repeats"),
         ("file,label\n", "no rows"),
     ],
 )
 def test_unclear_tables_get_a_message(variant, message, load_table):
     with pytest.raises(ValueError, match=message):
         load_table(variant)
+
+
+def test_labels_that_look_the_same_are_one_class(load_table):
+    labels = load_table(CLEAN.replace("007", "un caf\u00e9").replace("NA", "un\u00a0cafe\u0301"))[1]
+    assert labels == ["un caf\u00e9"] * 2

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.datasets import make_classification
+from sklearn.exceptions import NotFittedError
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 
@@ -83,6 +84,19 @@ def test_few_and_unbalanced_clips_with_integer_labels(sizes, events):
     X = events[0][: sizes[0]] + events[0][16 : 16 + sizes[1]]
     fitted = SoundEventClassifier().fit([np.pad(x, 8000) for x in X], np.repeat([7, -2], sizes))
     assert fitted.predict([events[0][7], events[0][23]]).tolist() == [7, -2]
+
+
+def test_a_failed_fit_leaves_no_half_model(events):
+    fitted = SoundEventClassifier().fit(events[0][6:10], events[1][6:10])
+    with pytest.raises(ValueError, match="Sample 1 has no label"):
+        fitted.fit(events[0][:3], ["a", None, "b"])
+    with pytest.raises(NotFittedError):
+        fitted.predict(events[0])
+
+
+def test_a_short_stereo_clip_is_not_taken_for_many_clips(model):
+    with pytest.raises(ValueError, match="channels last"):
+        model.predict(np.ones((1600, 2)))
 
 
 def test_silent_site_noise_is_refused(events):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.datasets import load_breast_cancer, load_digits, make_moons
+from sklearn.datasets import load_breast_cancer, load_digits, make_blobs, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -36,7 +36,7 @@ def test_codes_are_optimal_even_for_near_duplicates(n_atoms, n_features, alpha, 
 def test_objective_and_residuals_match_scikit_learns_lasso(random):
     X, y = normalize(random.normal(size=(200, 30))), np.arange(200) % 4
     queries = normalize(random.normal(size=(5, 30)))
-    src = SparseRepresentationClassifier(0.02).fit(X, y)
+    src = SparseRepresentationClassifier(0.02, lift=0).fit(X, y)
     theirs = (
         Lasso(0.02 / 30, fit_intercept=False, tol=1e-10, max_iter=10**5).fit(X.T, queries.T).coef_
     )
@@ -74,6 +74,11 @@ def test_two_classes(classifier):
     cancer = load_breast_cancer()
     for X, y in (make_moons(200, noise=0.15, random_state=0), (scale(cancer.data), cancer.target)):
         assert cross_val_score(classifier, X, y, cv=FOLDS).mean() > 0.94
+
+
+def test_opposite_classes():
+    X, y = make_blobs(300, centers=[[3] * 12, [-3] * 12, [9] + [0] * 11], random_state=0)
+    assert cross_val_score(SparseRepresentationClassifier(), X, y, cv=FOLDS).mean() > 0.99
 
 
 def test_digits():

@@ -26,17 +26,23 @@ def as_entries(X: Any) -> list[Entry]:
             "X is a bare 1-D array, so clip 0 would be a single sample. Reshape your data: pass "
             "[samples] for one clip, or a list of arrays for several."
         )
-    if len(rows) > _TOO_MANY_TINY_ROWS and _holds_channels(rows):
+    check_not_channels(rows, _TOO_MANY_TINY_ROWS)
+    return [row if isinstance(row, Entry) else Entry(row) for row in rows]
+
+
+def check_not_channels(rows: Any, max_rows: int) -> None:
+    if len(rows) > max_rows and _holds_channels(rows):
         raise ValueError(
-            f"X has shape {np.shape(rows)}, which looks like one clip with its channels last. "
+            f"X has shape {rows.shape}, which looks like one clip with its channels last. "
             "Pass [samples] for one clip, or transpose X to (n_clips, n_samples)."
         )
-    return [row if isinstance(row, Entry) else Entry(row) for row in rows]
 
 
 def is_table(X: Any) -> bool:
     """Whether `X` is a 2-D (n_clips, n_samples) array or data frame, not a list of clips."""
-    if isinstance(X, list | tuple) or not hasattr(X, "__array__"):
+    if isinstance(X, list) and X and all(isinstance(r, list) and len(r) == len(X[0]) for r in X):
+        return np.ndim(X) == 2
+    if not hasattr(X, "__array__"):
         return False
     array = np.asarray(X)
     return array.ndim == 2 and not _is_column_of_clips(array)
@@ -113,7 +119,14 @@ def _as_rows(X: Any) -> Any:
     array = np.atleast_1d(np.asarray(X))
     if _is_column_of_clips(array):
         return array[:, 0]
-    return array.astype(float) if array.ndim == 2 and array.dtype == object else array
+    if array.ndim == 2 and array.dtype == object:
+        if any(is_path(cell) or isinstance(cell, Clip | Entry) for cell in array[:1].ravel()):
+            raise ValueError(
+                "X has audio among several columns. Pass the audio column alone; to give it noise "
+                "inside a data frame, replace it with with_noise(column, noise)."
+            )
+        return array.astype(float)
+    return array
 
 
 def _is_column_of_clips(array: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """What all classifiers share."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,12 @@ from sklearn.utils.multiclass import check_classification_targets
 
 def encode_labels(estimator: Any, y: np.ndarray, min_classes: int = 2) -> np.ndarray:
     """Set `classes_`, and return each label's index in it."""
+    if y.dtype == object and (
+        missing := [
+            i for i, v in enumerate(y) if v is None or (isinstance(v, float) and math.isnan(v))
+        ]
+    ):
+        raise ValueError(f"Sample {missing[0]} has no label. Fill it in, or remove the sample.")
     check_classification_targets(y)
     estimator.classes_, codes = np.unique(y, return_inverse=True)
     if len(estimator.classes_) < min_classes:

@@ -20,7 +20,6 @@ from skser.parallel import parallel_map
 from skser.parameters import check_counts, check_positive
 
 _QUERIES_PER_TASK = 64
-_FEW_FEATURES = 10
 
 
 class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
@@ -33,14 +32,13 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     alpha : float
-        The l1 penalty, below 1.
+        The l1 penalty, at most 0.99: at 1 all codes are zero.
     dictionary_size : int or float, optional
         The number or share of training samples kept, evenly from the classes. By default all.
-    lift : float, optional
+    lift : float
         Samples get one more, constant, coordinate: `lift` times their typical norm. Without it,
         scaling to unit norm leaves too little in few dimensions, and a class can explain its
-        opposite with negative coefficients. By default 1 for two classes or under 10 features,
-        else 0.
+        opposite with negative coefficients. 0 adds no coordinate.
     tol : float
         Codes meet the optimality conditions to within `tol * alpha`.
     max_iter : int
@@ -61,7 +59,7 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         alpha: float = 0.05,
         *,
         dictionary_size: float | None = None,
-        lift: float | None = None,
+        lift: float = 1.0,
         tol: float = 1e-6,
         max_iter: int = 10_000,
         random_state: Any = 0,
@@ -77,15 +75,12 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> "SparseRepresentationClassifier":
         """Build the dictionary."""
-        check_positive(self, "alpha", "tol", maximum=1)
-        check_positive(self, "lift", allow_zero=True, optional=True)
+        check_positive(self, "alpha", "tol", maximum=0.99)
+        check_positive(self, "lift", allow_zero=True)
         check_counts(self, "max_iter")
         X, y = validate_data(self, X, y, dtype=np.float64)
         labels = encode_labels(self, y)
-        lift = self.lift
-        if lift is None:
-            lift = len(self.classes_) == 2 or X.shape[1] < _FEW_FEATURES
-        self._constant = lift * np.sqrt((X**2).sum(axis=1).mean())
+        self._constant = self.lift * np.sqrt((X**2).sum(axis=1).mean())
         random = check_random_state(self.random_state)
         self.atom_indices_ = choose_evenly(labels, self._n_atoms(len(X)), random)
         self.dictionary_ = self._on_sphere(X[self.atom_indices_])
@@ -199,7 +194,7 @@ class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
         n_landmarks: int = 1000,
         alpha: float = 0.3,
         dictionary_size: float | None = None,
-        lift: float | None = 1.0,
+        lift: float = 1.0,
         tol: float = 1e-6,
         max_iter: int = 10_000,
         random_state: Any = 0,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from skser.cli.arguments import make_parser
@@ -18,7 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         from skser.cli import commands
         from skser.parallel import progress_bars
 
-        with progress_bars():
+        with progress_bars(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: report(message, "warning")
             status = getattr(commands, f"run_{args.command}")(args)
         sys.stdout.flush()
         return status

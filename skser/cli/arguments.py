@@ -40,13 +40,9 @@ def make_parser() -> argparse.ArgumentParser:
             metavar="N",
             help="threads (default: one for each core)",
         )
-        if add_command is not _detect:
-            command.add_argument(
-                "--raw-rate",
-                type=int,
-                metavar="HZ",
-                help="the rate of headerless 16-bit .raw files",
-            )
+        command.add_argument(
+            "--raw-rate", type=int, metavar="HZ", help="the rate of headerless 16-bit .raw files"
+        )
         if add_command in (_evaluate, _train):
             command.add_argument(
                 "--sample-rate",
@@ -97,7 +93,7 @@ def _evaluate(commands: Any) -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, help="chooses the folds and noise excerpts (default: 0)")
     add("--csv", type=Path, metavar="FILE", help="also write the results as CSV")
     add(
-        "--plot", type=Path, metavar="FILE", help="also draw accuracy against SNR (PNG, SVG or PDF)"
+        "--plot", type=_picture, metavar="FILE", help="also draw accuracy against SNR (PNG, SVG or PDF)"
     )
     return command
 
@@ -162,6 +158,12 @@ def _detect(commands: Any) -> argparse.ArgumentParser:
         help="the least score kept (default: 0.5)",
     )
     return command
+
+
+def _picture(text: str) -> Path:
+    if not text.lower().endswith((".png", ".svg", ".pdf")):
+        raise argparse.ArgumentTypeError("must end in .png, .svg or .pdf")
+    return Path(text)
 
 
 def _jobs(text: str) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from skser.audio.clip import Clip
 from skser.audio.gate import load
+from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.cli.output import check_output, open_output, print_table, printable, report, write_csv
 from skser.datasets import load_clips, make_noise, make_sound_events
 from skser.datasets.loading import as_source, find_audio
@@ -29,14 +30,22 @@ def run_evaluate(args: Namespace) -> int:
         (X, y), splits = make_sound_events(), {}
     for output in (args.csv, args.plot):
         check_output(output, inputs)
+    if args.plot and args.plot == args.csv:
+        raise ValueError("--csv and --plot name the same file. Give each its own.")
     if args.plot:
         from skser import plot
-    noise = as_source(args.noise, args.raw_rate) if args.noise else make_noise("babble", 20)
+    noise = (
+        as_source(args.noise, args.raw_rate, MAX_NOISE_SECONDS)
+        if args.noise
+        else make_noise("babble", 20)
+    )
     labels = np.unique(y).tolist()
     print(
         f"{len(y)} clips in {len(labels)} classes, "
         + (f"from {args.data}" if args.data else "synthetic")
     )
+    columns = [name.removesuffix("s") for name, cells in splits.items() if cells is not None]
+    print(f"Folds: by the {' and '.join(columns)} column" if columns else "Folds: at random")
     heard = "none of it" if args.unknown_noise else "its first third"
     print(f"Noise: {args.noise or 'synthetic babble'}; the model hears {heard}", flush=True)
     results = {
@@ -74,7 +83,9 @@ def run_evaluate(args: Namespace) -> int:
 
 def run_train(args: Namespace) -> int:
     clips = load_clips(args.data, raw_sample_rate=args.raw_rate)
-    noise = args.noise and [as_source(file, args.raw_rate) for file in args.noise]
+    noise = args.noise and [
+        as_source(file, args.raw_rate, MAX_NOISE_SECONDS) for file in args.noise
+    ]
     check_output(args.output, [*clips.data, clips.table, *(args.noise or [])])
     model = SoundEventClassifier(sample_rate=args.sample_rate, n_jobs=args.jobs)
     model.fit(clips.data, clips.target, noise=noise).set_params(n_jobs=-1).save(args.output)
@@ -107,7 +118,10 @@ def run_detect(args: Namespace) -> int:
     check_output(args.output, [args.model, args.recording])
     model = load_model(args.model).set_params(n_jobs=args.jobs)
     events = detect_events(
-        model, args.recording, threshold_db=args.threshold, min_score=args.min_score
+        model,
+        as_source(args.recording, args.raw_rate, MAX_NOISE_SECONDS),
+        threshold_db=args.threshold,
+        min_score=args.min_score,
     )
     with open_output(args.output) as file:
         if args.format == "csv":

@@ -10,10 +10,10 @@ from typing import Any, TextIO
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def report(error: object) -> None:
+def report(error: object, kind: str = "error") -> None:
     """One line on standard error for each problem."""
     for line in str(error).splitlines():
-        print(f"skser: error: {printable(line)}", file=sys.stderr)
+        print(f"skser: {kind}: {printable(line)}", file=sys.stderr)
 
 
 def printable(text: object) -> str:
@@ -27,7 +27,10 @@ def check_output(path: Path | None, inputs: Iterable[Any]) -> None:
         return
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise ValueError(f"Cannot write {path}. Give a file name in a folder that exists.")
-    files = (Path(source) for source in inputs if isinstance(source, str | Path))
+    names = (
+        source if isinstance(source, Path) else getattr(source, "name", source) for source in inputs
+    )
+    files = (Path(name) for name in names if name)
     if path.exists() and any(file.exists() and path.samefile(file) for file in files):
         raise ValueError(f"{path} is one of the inputs. Choose another name for the output.")
 

@@ -11,8 +11,8 @@ from pathlib import Path
 _HEADINGS = {
     "file": ("file", "filename", "filepath", "path", "slicefilename"),
     "label": ("label", "class", "category"),
-    "fold": ("fold",),
-    "group": ("group",),
+    "fold": ("fold", "folds"),
+    "group": ("group", "groups", "groupid"),
 }
 _LINES_BEFORE_HEADER = 50
 _MAX_BYTES = 200_000_000
@@ -46,6 +46,8 @@ def read_label_table(path: Path) -> list[Row]:
             cells = [cell.strip() for cell in raw]
             if any(cells):
                 place = f"{path}, line {start + 1 + reader.line_num}"
+                if any("\n" in cell and cell.count(delimiter) >= len(header) - 1 for cell in raw):
+                    raise csv.Error("a quoted cell takes in other rows")
                 rows.append(_row(cells, columns, len(header), place))
     except csv.Error as error:
         raise ValueError(

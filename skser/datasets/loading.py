@@ -1,8 +1,8 @@
 """Finding labelled clips on disk."""
 
 import os
-import re
 import unicodedata
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -45,14 +45,16 @@ def load_clips(folder_or_csv: str | os.PathLike, *, raw_sample_rate: float | Non
     path = Path(folder_or_csv).absolute()
     if not path.exists():
         raise FileNotFoundError(f"{path}: there is no such folder or file. Check the path.")
+    if path.is_file() and path.suffix.lower() in AUDIO_SUFFIXES:
+        raise ValueError(f"{path} is one audio file. Give a folder of clips or a label table.")
     tables = [path] if path.is_file() else [t for name in _TABLES for t in sorted(path.glob(name))]
     if len(tables) > 1:
         raise ValueError(f"{path} has two label tables, {tables[0]} and {tables[1]}. Name one.")
     files, rows = _from_table(tables[0]) if tables else _from_class_folders(path)
     return Bunch(
         data=object_array(_checked_sources(files, raw_sample_rate)),
-        target=np.array([row.cells["label"] for row in rows]),
-        folds=_fold_numbers(_column(rows, "fold")),
+        target=_column(rows, "label"),
+        folds=_folds(rows),
         groups=_column(rows, "group"),
         table=tables[0] if tables else None,
     )
@@ -78,10 +80,12 @@ def find_audio(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def as_source(file: Path, raw_sample_rate: float | None) -> Source:
+def as_source(
+    file: Path, raw_sample_rate: float | None, max_seconds: float = MAX_CLIP_SECONDS
+) -> Source:
     """The path as a string, or a `Clip` for a headerless file of known rate."""
     if raw_sample_rate is not None and file.suffix.lower() == ".raw":
-        return read_raw(file, raw_sample_rate)
+        return read_raw(file, raw_sample_rate, max_seconds)
     return str(file)
 
 
@@ -99,14 +103,18 @@ def _from_class_folders(folder: Path) -> tuple[list[Path], list[Row]]:
                 f"{file} has no label. Move it into a subfolder named after its class, or list "
                 "the clips in a labels.csv."
             )
-    return files, [Row({"label": file.relative_to(folder).parts[0]}, str(file)) for file in files]
+    labels = [file.relative_to(folder).parts[0] for file in files]
+    for path in sorted(folder.iterdir()):
+        if _visible(path.name) and not path.is_file() and path.name not in labels:
+            warnings.warn(f"{path} has no audio files, so it is not a class.", stacklevel=3)
+    return files, [Row({"label": label}, str(folder / label)) for label in labels]
 
 
 def _from_table(table: Path) -> tuple[list[Path], list[Row]]:
     rows = read_label_table(table)
     places: dict[Path, str] = {}
     for row in rows:
-        file = _locate(row, table.parent)
+        file = Path(os.path.normpath(_locate(row, table.parent)))
         if file in places:
             raise ValueError(f"{row.place} repeats {file} from {places[file]}. Keep one row.")
         places[file] = row.place
@@ -146,12 +154,32 @@ def _checked_sources(files: list[Path], raw_sample_rate: float | None) -> list[S
 
 
 def _column(rows: list[Row], name: str) -> Any:
-    return np.array([row.cells[name] for row in rows]) if name in rows[0].cells else None
-
-
-def _fold_numbers(folds: Any) -> Any:
-    """Integers, if the folds are whole numbers as spreadsheets write them: 1, 01, 1.0 or 1,00."""
-    if folds is None:
+    """Cells that look the same are made the same, so that they cannot split a class or group."""
+    if name not in rows[0].cells:
         return None
-    matches = [re.fullmatch(r"(-?\d{1,9})([.,]0*)?", fold) for fold in folds]
-    return np.array([int(match[1]) for match in matches if match]) if all(matches) else folds
+    return np.array(
+        [unicodedata.normalize("NFC", row.cells[name]).replace("\xa0", " ") for row in rows]
+    )
+
+
+def _folds(rows: list[Row]) -> Any:
+    """Integers, however a spreadsheet wrote them (1, 01, 1.0, 1,00), or else names."""
+    cells = _column(rows, "fold")
+    numbers = [] if cells is None else [_whole_number(cell) for cell in cells]
+    if all(number is None for number in numbers):
+        return cells
+    if None in numbers:
+        row = rows[numbers.index(None)]
+        raise ValueError(
+            f"{row.place} has the fold {row.cells['fold']!r}, where other rows have whole numbers. "
+            "Correct it."
+        )
+    return np.array(numbers)
+
+
+def _whole_number(text: str) -> int | None:
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() else None

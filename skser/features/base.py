@@ -8,9 +8,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skser.audio.batch import as_entries, is_table, pair_with_noise
+from skser.audio.batch import (
+    as_entries,
+    check_not_channels,
+    is_table,
+    object_array,
+    pair_with_noise,
+)
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry, check_sample_rate, is_path
-from skser.audio.gate import load, load_clip
+from skser.audio.gate import MAX_CHANNELS, load, load_clip
 from skser.parallel import parallel_map
 
 _SHORTEST_AUDIO_ROW = 64
@@ -28,6 +34,8 @@ def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:
         vars(estimator).pop("feature_names_in_", None)
     fitted_width = getattr(estimator, "n_features_in_", math.inf)
     if is_table(X) and (reset or min(np.asarray(X).shape[1], fitted_width) < _SHORTEST_AUDIO_ROW):
+        if not reset and fitted_width == math.inf:
+            check_not_channels(np.asarray(X), MAX_CHANNELS)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         X = check_array(X, ensure_all_finite=False)
     return as_entries(X)
@@ -35,10 +43,27 @@ def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:
 
 def validate_images(estimator: Any, X: Any, *, reset: bool, **checks: Any) -> np.ndarray:
     """`X` as float32 (n_images, height, width). The rows of a 2-D array are images of height 1."""
+    if hasattr(X, "to_list"):  # A pandas Series of images, from `with_index`.
+        X = X.to_list()
     images = validate_data(estimator, X, reset=reset, allow_nd=True, dtype=np.float32, **checks)
     if images.ndim > 3 or images.size == 0:
         raise ValueError(f"Expected (n_clips, n_bands, width), and got shape {images.shape}.")
     return images.reshape(len(images), -1, images.shape[-1])
+
+
+def index_to_carry(X: Any) -> Any:
+    """A pandas index other than 0, 1, 2 and so on. Without it, `set_output` would misalign rows."""
+    index = X.index if hasattr(X, "iloc") else None
+    return None if index is None or index.to_list() == list(range(len(index))) else index
+
+
+def with_index(images: np.ndarray, index: Any) -> Any:
+    """The images as they are or, to carry an index, as a pandas Series of them."""
+    if index is None:
+        return images
+    import pandas
+
+    return pandas.Series(object_array(list(images)), index)
 
 
 def check_arrays(entries: list[Entry], sample_rate: float) -> None:
@@ -51,7 +76,9 @@ def check_arrays(entries: list[Entry], sample_rate: float) -> None:
 def model_sample_rate(estimator: Any) -> float:
     """The rate at which a model or pipeline hears. Its outermost setting wins."""
     rates = {k: v for k, v in estimator.get_params().items() if k.split("__")[-1] == "sample_rate"}
-    return rates[min(rates, key=lambda name: name.count("__"))] if rates else DEFAULT_SAMPLE_RATE
+    rate = rates[min(rates, key=lambda name: name.count("__"))] if rates else DEFAULT_SAMPLE_RATE
+    check_sample_rate(rate, "The model")
+    return rate
 
 
 def as_names(names: list[str]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Audio to gammatone spectrograms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from skser.audio.batch import pair_with_noise
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Clip, Entry, Segment
 from skser.audio.gate import load_clip, load_noise
-from skser.features.base import AudioTransformer, NotTabularMixin, as_names, check_arrays
+from skser.features.base import (
+    AudioTransformer,
+    NotTabularMixin,
+    as_names,
+    check_arrays,
+    index_to_carry,
+)
 from skser.numerics.filterbank import STRIDE, Bands
 from skser.parameters import check_counts, check_positive
 
@@ -25,6 +31,7 @@ class Spectrograms:
 
     bands: Bands
     numbered_entries: list[tuple[int, Entry]]
+    pandas_index: Any = None
     dtype = np.dtype(np.float32)
 
     @property
@@ -103,6 +110,14 @@ class GammatoneSpectrogram(NotTabularMixin, AudioTransformer, auto_wrap_output_k
         self.fmin = fmin
         self.fmax = fmax
         self.hop_length = hop_length
+
+    def fit_transform(self, X: Any, y: Any = None, noise: Any = None) -> Spectrograms:
+        """Fit, and return spectrograms without noise, so that training images are never masked."""
+        return replace(super().fit_transform(X, y, noise), pandas_index=index_to_carry(X))
+
+    def transform(self, X: Any, noise: Any = None) -> Spectrograms:
+        """Spectrograms. `noise` is one noise-only segment for all clips, or one for each."""
+        return replace(super().transform(X, noise), pandas_index=index_to_carry(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The name of each band."""

@@ -11,7 +11,13 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, check_non_negative
 
 from skser.audio.clip import Segment
-from skser.features.base import NotTabularMixin, StatelessMixin, as_names, validate_images
+from skser.features.base import (
+    NotTabularMixin,
+    StatelessMixin,
+    as_names,
+    validate_images,
+    with_index,
+)
 from skser.features.gammatone import Spectrograms
 from skser.numerics.histogram import level_histogram
 from skser.numerics.noise_boundary import NoiseProfile
@@ -84,8 +90,8 @@ class SPDImage(
         self.bin_db_ = self.range_db / self.n_bins
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Images of shape (n_clips, n_bands, n_bins)."""
+    def transform(self, X: Any) -> Any:
+        """Images, (n_clips, n_bands, n_bins); a Series of them for clips with their own index."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
         if isinstance(X, Spectrograms):
@@ -97,7 +103,7 @@ class SPDImage(
             images = parallel_map(partial(self._masked_image, profiles), clips, self.n_jobs)
         else:
             images = parallel_map(self._image, X, self.n_jobs)
-        return np.array(list(images), np.float32)
+        return with_index(np.array(list(images), np.float32), getattr(X, "pandas_index", None))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The lower edge of each level bin."""
