@@ -2,6 +2,8 @@ import io
 import json
 import os
 import pickle
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -59,6 +61,16 @@ def test_format_version_1_still_opens():
     np.testing.assert_allclose(
         model.predict_proba(probe_clips()), expected["probabilities"], atol=1e-3
     )
+
+
+def test_fresh_and_cached_kernels_predict_identically(saved, clip_folder, tmp_path):
+    script = "import skser, sys; model = skser.load_model(sys.argv[1])\n"
+    script += "print(model.predict_proba(sys.argv[2:]).tolist())"
+    command = [sys.executable, "-c", script, saved, *clip_folder.glob("*/*0.wav")]
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    fresh = subprocess.check_output(command, env=environment)
+    assert list(tmp_path.rglob("*.nbc"))
+    assert subprocess.check_output(command, env=environment) == fresh
 
 
 def test_a_failed_save_leaves_the_old_file(model, saved, monkeypatch):

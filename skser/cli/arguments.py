@@ -93,7 +93,10 @@ def _evaluate(commands: Any) -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, help="chooses the folds and noise excerpts (default: 0)")
     add("--csv", type=Path, metavar="FILE", help="also write the results as CSV")
     add(
-        "--plot", type=_picture, metavar="FILE", help="also draw accuracy against SNR (PNG, SVG or PDF)"
+        "--plot",
+        type=_picture,
+        metavar="FILE",
+        help="also draw accuracy against SNR (PNG, SVG or PDF)",
     )
     return command
 

@@ -29,11 +29,12 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., An
 kernel = _compiler(fastmath=True)
 # For loops whose sums are already in the fastest order.
 in_order_kernel = _compiler(fastmath={"contract"})
-# For functions that only kernels call. They compile faster, and are cached with their callers.
-_INTERNAL: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-subroutine = njit(fastmath=True, **_INTERNAL)
-# For the small ones that a vectorised loop calls.
-inlined = njit(fastmath={"contract"}, forceinline=True, **_INTERNAL)
+# For functions that only kernels call. If they were not inlined, a fresh kernel and its cached
+# copy would call differently optimised versions of them, and round differently.
+_INTERNAL: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+subroutine = njit(fastmath=True, error_model="numpy", **_INTERNAL)
+# For those whose order of operations matters.
+inlined = njit(fastmath={"contract"}, error_model="numpy", **_INTERNAL)
 
 
 def padded(size: int, multiple: int = LANES) -> int:

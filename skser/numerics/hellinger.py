@@ -7,7 +7,7 @@ it rules out all but a few templates in a hundred. The search is exact.
 
 import numpy as np
 
-from skser.numerics.compiled import aligned, fast_exp2, kernel, padded
+from skser.numerics.compiled import aligned, fast_exp2, kernel, padded, subroutine
 
 # (mean, variance): empty and half-lit flat blocks, nearly empty and nearly full textured ones.
 _PIVOTS = np.array([[0.0, 0.0], [0.5, 0.0], [0.1, 0.05], [0.9, 0.05]])
@@ -50,7 +50,7 @@ class HellingerIndex:
         return _pivot_codes(gaussians, pivots)
 
 
-@kernel
+@subroutine
 def _block_distances(a: np.ndarray, b: np.ndarray, work: np.ndarray) -> None:
     """Put each block's distance in `work[0]`. Two short loops pipeline better than one long one."""
     for i in range(a.shape[1]):

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import fftconvolve
 
 from skser.numerics.histogram import histogram_quantiles
 
@@ -31,7 +30,8 @@ class NoiseProfile:
 
     def _shift_by_correlation(self, clip_histogram: np.ndarray) -> float:
         """Eq. 12: the lag of the highest cross-correlation in any band."""
-        correlation = fftconvolve(clip_histogram[:, 1:], self.histogram[:, :0:-1], axes=1)
+        bands = zip(clip_histogram[:, 1:], self.histogram[:, 1:], strict=True)
+        correlation = np.array([np.correlate(clip, noise, "full") for clip, noise in bands])
         return float(correlation.max(axis=0).argmax() - correlation.shape[1] // 2)
 
     def _shift_by_quantiles(self, clip_levels: np.ndarray) -> float:
