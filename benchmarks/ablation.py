@@ -4,7 +4,6 @@ Each row changes one thing. Features are computed once for all clips, with each 
 from that clip alone, and then split by the folds.
 """
 
-import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -195,18 +194,15 @@ def main() -> None:
         ),
         "At prediction: the segment's scores subtracted": (usual, ridge_less_noise),
     }
-    header("Variant", *(f"`{name}`" for name in SETS), "Mean", "Classifier (s)", "In talk")
+    header("Variant", *(f"`{name}`" for name in SETS), "Mean", "In talk")
     for label, (make_features, classify) in variants.items():
         features = {name: [make_features(name, known) for known in (True, False)] for name in SETS}
-        start = time.perf_counter()
         scores = [[mean_accuracy(name, each, classify) for each in features[name]] for name in SETS]
-        seconds = f"{time.perf_counter() - start:.0f}"
         in_talk = mean_accuracy(IN_TALK, make_features(IN_TALK, False), classify)
         row(
             label,
             *map(pair, scores),
             np.mean(scores),
-            seconds,
             "" if "segment" in label else in_talk,
         )
 

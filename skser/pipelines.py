@@ -8,8 +8,8 @@ from sklearn.utils.metaestimators import available_if
 
 from skser.audio.batch import with_noise
 from skser.audio.clip import DEFAULT_SAMPLE_RATE
+from skser.classifiers.fisher_sparse import KernelWeightedFisherSRC
 from skser.classifiers.missing_feature_knn import MissingFeatureKNN
-from skser.classifiers.sparse_representation import KernelWeightedFisherSRC
 from skser.features.balanced_maps import BalancedMaps
 from skser.features.gammatone import GammatoneSpectrogram
 from skser.features.image_features import SPDImageFeature

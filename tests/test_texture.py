@@ -96,8 +96,9 @@ def test_mixing_spectrograms_resembles_mixing_samples(events, monkeypatch):
         monkeypatch.setattr(augmentation, name, 0)
     monkeypatch.setattr(augmentation, "_SITE_SHARE", 1)
     bands, noise, clip = Bands.spanning(16000, 48, 0.005), make_noise("white").samples, events[0][8]
-    copies = augmentation.NoisyCopies(bands, [bands.power(noise)], 60, (5, 5))
-    simulated = np.log10(list(copies.of(bands.power(clip), (0, 0), seed=0)))
+    copies = augmentation.NoisyCopies(bands, [bands.power(noise)])
+    (plans,) = copies.plan(1, 60, (5, 5), np.random.default_rng(0))
+    simulated = np.log10(list(copies.of(bands.power(clip), (0, 0), plans)))
     real = np.log10([bands.power(x) for x in add_noise([clip] * 60, noise, 5, random_state=0)])
     for statistic in (np.mean, np.std):
         gap = statistic(simulated, axis=0) - statistic(real, axis=0)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -76,23 +75,14 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         groups = np.arange(len(y)) if groups is None else groups
         folds, n_groups = _inner_folds(labels, groups, random)
         self._fit_scaling(X)
-        self.landmarks_ = self._scaled(X[choose_evenly(labels, self.n_landmarks, random)]).astype(
-            float
-        )
+        chosen = choose_evenly(labels, self.n_landmarks, random)
+        self.landmarks_ = self._scaled(X[chosen]).astype(float)
         self.landmark_squares_ = (self.landmarks_**2).sum(axis=1)
-        weights = (n_groups / len(self.classes_) / np.bincount(labels))[labels]
         problem = RidgeProblem(self.landmarks_, len(self.classes_), self.alpha)
         members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        batches = [
-            (fold, batch)
-            for fold, rows in enumerate(members)
-            for batch in np.array_split(rows, min(len(rows), 2 + len(rows) // _ROWS_PER_BATCH))
-        ]
-        parts: list[Any] = [0] * len(members)
-
-        def equations(batch: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
-            fold, rows = batch
-            return fold, problem.equations(self._scaled(X[rows]), labels[rows], weights[rows])
+        weights = (n_groups / len(self.classes_) / np.bincount(labels))[labels]
+        parts = self._equations_by_fold(problem, X, labels, weights, members)
+        held_out = [random.permutation(rows)[:_CALIBRATION_ROWS_PER_FOLD] for rows in members]
 
         def solve_without(fold: int | None) -> np.ndarray:
             """The solution from all folds or, with one left out, that fold's scores."""
@@ -101,12 +91,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
                 return solution
             return problem.design(self._scaled(X[held_out[fold]])) @ solution.astype(np.float32)
 
-        for fold, part in parallel_map(equations, batches, self.n_jobs, "batch", local=True):
-            parts[fold] += part
-        held_out = [random.permutation(rows)[:_CALIBRATION_ROWS_PER_FOLD] for rows in members]
-        solution, *scores = parallel_map(
-            solve_without, [None, *range(len(parts))], self.n_jobs, "solve", local=True
-        )
+        left_out = [None, *range(len(parts))]
+        solution, *scores = parallel_map(solve_without, left_out, self.n_jobs, "solve", local=True)
         self.dual_coef_, self.intercept_ = problem.uncentred(solution)
         self.sharpness_ = fit_sharpness(np.vstack(scores), labels[np.hstack(held_out)], n_groups)
         return self
@@ -133,6 +119,29 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         width = np.sqrt(2 * max(varies.sum(), 1) / self.gamma)
         self.scale_ = (np.where(varies, deviation, 1) * width).astype(X.dtype)
 
+    def _equations_by_fold(
+        self,
+        problem: RidgeProblem,
+        X: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        members: list[np.ndarray],
+    ) -> list[np.ndarray]:
+        def equations(batch: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
+            fold, rows = batch
+            return fold, problem.equations(self._scaled(X[rows]), labels[rows], weights[rows])
+
+        # At least two batches a fold, so that two threads share three folds evenly.
+        batches = [
+            (fold, batch)
+            for fold, rows in enumerate(members)
+            for batch in np.array_split(rows, min(len(rows), 2 + len(rows) // _ROWS_PER_BATCH))
+        ]
+        parts: list[Any] = [0] * len(members)
+        for fold, part in parallel_map(equations, batches, self.n_jobs, "batch", local=True):
+            parts[fold] += part
+        return parts
+
     def _scaled(self, X: np.ndarray) -> np.ndarray:
         return (X - self.mean_) / self.scale_
 
@@ -152,7 +161,9 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         return np.concatenate(scores) + self.intercept_
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness_ * self._scores(X), axis=1)
+        scores = self._scores(X)  # SciPy's softmax would add a twentieth to one clip's time.
+        odds = np.exp(self.sharpness_ * (scores - scores.max(axis=1, keepdims=True)))
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _inner_folds(

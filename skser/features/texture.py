@@ -57,9 +57,11 @@ class GammatoneTexture(ClipFeatures):
         check_is_fitted(self)
         entries = validate_audio(self, X, reset=False)
         site = [] if noise is None else self._site_spectrograms(as_segments(noise)[0])
-        copies = NoisyCopies(self.bands_, site, n_copies, snr_range_db)
-        seeds = check_random_state(random_state).randint(2**31 - 1, size=len(entries))
-        return self._stacked(entries, copies, seeds.tolist())
+        copies = NoisyCopies(self.bands_, site)
+        random = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+        return self._stacked(
+            entries, copies, copies.plan(len(entries), n_copies, snr_range_db, random)
+        )
 
     def _prepare(self) -> None:
         self.bands_ = Bands.spanning(self.sample_rate, N_BANDS, _FRAME_SECONDS)
@@ -68,7 +70,7 @@ class GammatoneTexture(ClipFeatures):
         return texture_names()
 
     def _transform(self, entries: list[Entry]) -> np.ndarray:
-        return self._stacked(entries, None, [0] * len(entries))[:, 0]
+        return self._stacked(entries, None, np.empty((len(entries), 0)))[:, 0]
 
     def _site_spectrograms(self, recordings: list[Source]) -> list[np.ndarray]:
         spectrograms = []
@@ -86,10 +88,10 @@ class GammatoneTexture(ClipFeatures):
             spectrograms.append(self.bands_.power(samples[start : min(stop, start + share)]))
         return spectrograms
 
-    def _stacked(self, entries: list[Entry], copies: NoisyCopies | None, seeds: list[int]) -> Any:
-        jobs = [(i, entry.source, seeds[i]) for i, entry in enumerate(entries)]
+    def _stacked(self, entries: list[Entry], copies: NoisyCopies | None, plans: np.ndarray) -> Any:
+        jobs = [(i, entry.source, plans[i]) for i, entry in enumerate(entries)]
         sums = parallel_map(partial(self._sums, copies), jobs, self.n_jobs)
-        shape = len(jobs), 1 + (copies.count if copies else 0), len(texture_names())
+        shape = len(jobs), 1 + plans.shape[1], len(texture_names())
         features = np.empty(shape, np.float32)
         start = 0
         while batch := list(islice(sums, _CLIPS_PER_BATCH)):
@@ -98,18 +100,18 @@ class GammatoneTexture(ClipFeatures):
             start += len(batch)
         return features
 
-    def _sums(self, copies: NoisyCopies | None, job: tuple[int, Source, int]) -> np.ndarray:
+    def _sums(self, copies: NoisyCopies | None, job: tuple[int, Source, np.ndarray]) -> np.ndarray:
         """The bytes of one `SUMS` record for the clip and one for each copy."""
-        index, source, seed = job
+        index, source, plans = job
         samples, rate = load(source, self.sample_rate, f"Clip {index}")
         start, stop = sounding_part(samples)
         sound = normalise(resample(samples[start:stop], rate, self.sample_rate))
         power = self.bands_.power(sound)
-        records = np.zeros((1 + (copies.count if copies else 0), SUMS.itemsize), np.uint8)
+        records = np.zeros((1 + len(plans), SUMS.itemsize), np.uint8)
         texture_sums(power, records[0])
         if copies:
             frame = rate * self.bands_.frame_seconds
             silence = int(start / frame), int((len(samples) - stop) / frame)
-            for record, copy in zip(records[1:], copies.of(power, silence, seed), strict=True):
+            for record, copy in zip(records[1:], copies.of(power, silence, plans), strict=True):
                 texture_sums(copy, record)
         return records

@@ -7,6 +7,7 @@ and one over each noise serve every excerpt and SNR.
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -21,42 +22,53 @@ _KINDS = ("steady", "modulated", "babble", "impulsive")
 _TEXTURES_PER_KIND = 6
 _SITE_SHARE = 0.75
 _SHIFT_BANDS, _TILT_DB = 0.4, 2.0  # How much a copy's pitch and tone colour vary.
-_MAX_MARGIN_FRAMES = 40
+_MAX_MARGIN_FRAMES, _OWN_SILENCE = 40, -1
 
 
 class NoisyCopies:
-    """Mixes spectrograms with synthetic noises and, if there are any, with those of a site.
+    """Mixes spectrograms with synthetic noises and, if there are any, with those of a site."""
 
-    Copies take their SNRs from equal parts of `snr_range_db`.
-    """
-
-    def __init__(
-        self, bands: Bands, site: list[np.ndarray], count: int, snr_range_db: tuple[float, float]
-    ):
-        self.bands, self.count, self.snr_range_db = bands, count, snr_range_db
+    def __init__(self, bands: Bands, site: list[np.ndarray]):
+        self.bands = bands
         self.site = [power[min(_SETTLING_FRAMES, len(power) // 4) :] for power in site]
 
-    def of(self, power: np.ndarray, silence: tuple[int, int], seed: int) -> Iterator[np.ndarray]:
-        """Copies of `power`, which had `silence` frames of digital silence at its two ends."""
-        random, count = np.random.default_rng(seed), self.count
-        cosines, textures = _synthetic_noises(self.bands)
-        low, high = self.snr_range_db
-        snrs_db = low + (high - low) * (np.arange(count) + random.random(count)) / count
-        from_site = random.permutation(count) < _SITE_SHARE * count * bool(self.site)
-        colours = random_colours(self.bands, count, random)
+    def plan(
+        self, n_clips: int, count: int, snr_range_db: tuple[float, float], random: Random
+    ) -> np.ndarray:
+        """The random choices behind each copy of each clip, as (n_clips, count) records.
+
+        They are drawn all at once, because many small draws would hold the GIL in the workers.
+        """
+        shape, n_bands, (low, high) = (n_clips, count), self.bands.n_bands, snr_range_db
+        fields: list[Any] = [("snr_db", "f8"), ("shift", "f8"), ("from_site", "i8")]
+        fields += [("picks", "i8", 3), ("margins", "i8", 2), ("gains", "f4", (2, n_bands))]
+        plans = np.zeros(shape, fields)
+        # A clip's copies take their SNRs from equal parts of the range.
+        plans["snr_db"] = low + (high - low) * (np.arange(count) + random.random(shape)) / count
+        plans["shift"] = random.normal(0, _SHIFT_BANDS, shape)
+        from_site = random.random(shape).argsort(axis=1) < _SITE_SHARE * count * bool(self.site)
+        plans["from_site"] = from_site
+        plans["picks"] = random.integers(2**31, size=(*shape, 3))
+        plans["margins"] = _MAX_MARGIN_FRAMES * random.random((*shape, 2)) ** 2
+        plans["margins"][random.random(shape) < 0.5] = _OWN_SILENCE
+        tilts, colours = plans["gains"][:, :, 0], plans["gains"][:, :, 1]
+        tilts[:] = _gains(_TILT_DB * random.standard_normal((*shape, 8)) @ _bumps(n_bands, 8).T)
         colours[from_site] = 1
-        tilts = _gains(_TILT_DB * random.standard_normal((count, 8)) @ _bumps(power.shape[1], 8).T)
-        shifts = random.normal(0, _SHIFT_BANDS, count)
-        # Half the copies keep the clip's own silence, and the others get random margins.
-        margins = (_MAX_MARGIN_FRAMES * random.random((count, 2)) ** 2).astype(int)
-        margins[random.random(count) < 0.5] = silence
-        picks = random.integers(2**31, size=(count, 3)).tolist()
-        for i, (lead, tail) in enumerate(margins.tolist()):
-            noises = self.site if from_site[i] else textures
-            noise = noises[picks[i][0] % len(noises)]
+        colours[~from_site] = random_colours(self.bands, int((~from_site).sum()), random)
+        return plans
+
+    def of(
+        self, power: np.ndarray, silence: tuple[int, int], plans: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """Copies of `power`, which had `silence` frames of digital silence at its two ends."""
+        cosines, textures = _synthetic_noises(self.bands)
+        for snr_db, shift, from_site, picks, margins, gains in plans.tolist():
+            lead, tail = silence if margins[0] == _OWN_SILENCE else margins
+            noises = self.site if from_site else textures
+            noise = noises[picks[0] % len(noises)]
             mixture = np.zeros((lead + len(power) + tail, power.shape[1]), np.float32)
-            _vary(power, shifts[i], tilts[i], mixture[lead : lead + len(power)])
-            _add_noise(mixture, noise, picks[i][1], colours[i], cosines, picks[i][2], snrs_db[i])
+            _vary(power, shift, gains[0], mixture[lead : lead + len(power)])
+            _add_noise(mixture, noise, picks[1], gains[1], cosines, picks[2], snr_db)
             yield mixture
 
 
@@ -66,8 +78,11 @@ def random_colours(bands: Bands, count: int, random: Random) -> np.ndarray:
     slope, roughness, low_edge, high_edge, low_cut, high_cut = random.uniform(
         [-1, 0, -3.5, -1, -18, -18], [7, 6, -1, 2.5, 18, 18], (count, 6)
     ).T[..., None]
-    n_bumps = random.integers(6, 24)
-    db = roughness * random.standard_normal((count, n_bumps)) @ _bumps(len(octaves), n_bumps).T
+    broad, narrow = (
+        random.standard_normal((count, n)) @ _bumps(len(octaves), n).T for n in (8, 22)
+    )
+    angle = random.uniform(0, np.pi / 2, (count, 1))
+    db = roughness * (np.cos(angle) * broad + np.sin(angle) * narrow)
     db -= slope * octaves
     db -= np.maximum(low_cut, 0) * np.maximum(low_edge - octaves, 0)
     db -= np.maximum(high_cut, 0) * np.maximum(octaves - high_edge, 0)

@@ -16,9 +16,9 @@ from skser.numerics.texture_sums import (
     N_ZONES,
     SUMS,
     SWEEP_SCALES,
+    ZONES,
 )
 
-_N_WIDE_ZONES = 4
 _N_COURSE_CEPSTRA = 10
 _N_ATTACK_SCALES = 6
 _SYNCHRONY_SCALES = slice(0, 6, 2)
@@ -28,7 +28,8 @@ _TINY = np.float32(1e-9)
 _DCT = dct_basis(N_BANDS, N_BANDS)
 _ZONE_PAIRS = np.tril_indices(N_ZONES, -1)
 _SCALE_FRAMES = 2 ** np.arange(N_SCALES, dtype=np.float32)[:, None]
-_INNER_BANDS = np.pad(np.ones(N_BANDS - 2, np.float32), 1)
+_WIDE_ZONES = ZONES[:, 0::2] + ZONES[:, 1::2]
+_WIDE_INNER_ZONES = np.pad(_WIDE_ZONES[1:-1], ((1, 1), (0, 0)))
 _HAS_PARTNER = np.arange(N_BANDS) + np.array(BAND_LAGS)[:, None] < N_BANDS
 
 
@@ -52,17 +53,17 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
     mean = sums["cepstrum_mean"]
     phases = sums["phase_level"] / (sums["phase_weight"][..., None] + _TINY)
     above, onsets = sums["frames_above"], sums["onset_correlation"]
-    energy = _zones(sums["amplitude_squares"])[:, None] + _TINY
-    ridges = _zones(sums["ridge_along_time"])
-    change = _wide_zones(sums["change"])
-    slope = _wide_zones(sums["slope"][:, SWEEP_SCALES] * _INNER_BANDS)
+    energy = _pooled(sums["amplitude_squares"], ZONES)[:, None] + _TINY
+    ridges = _pooled(sums["ridge_along_time"], ZONES)
+    change = _pooled(sums["change"], _WIDE_ZONES)
+    slope = _pooled(sums["slope"][:, SWEEP_SCALES], _WIDE_INNER_ZONES)
     sweep_size = np.sqrt(slope[:, :, :1] * change[:, SWEEP_SCALES, :1]) + _TINY
     covariance = sums["zone_change"][:, _SYNCHRONY_SCALES]
     deviation = np.sqrt(covariance.diagonal(axis1=2, axis2=3)) + np.float32(1e-4)
     correlation = covariance / (deviation[..., None] * deviation[..., None, :])
     return {
         "cepstrum": mean[:, :20],
-        "detail": _rows_times(sums["loud_amplitude"], _DCT[:, 20:]),
+        "detail": _pooled(sums["loud_amplitude"], _DCT[:, 20:]),
         "variation": np.sqrt(sums["cepstrum_squares"][..., :20]),
         "course": phases @ _DCT[:, :_N_COURSE_CEPSTRA] - mean[:, None, :_N_COURSE_CEPSTRA],
         "peak": sums["around_peak"] ** np.float32(2 / 3) @ _DCT[:, :6],
@@ -71,10 +72,10 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
         "rhythm": np.maximum.reduceat(onsets, _RHYTHM_EDGES, axis=1) / (onsets[:, :1] + _TINY),
         "tonality": np.log(ridges[:, 0] / energy[:, 0] + np.float32(1e-5)),
         "steadiness": ridges[:, 1:] / (ridges[:, :1] + np.float32(1e-6)),
-        "harmonicity": _wide_zones(sums["ridge_along_bands"] * _HAS_PARTNER)
-        / (_wide_zones(sums["ridge_along_time"][:, :1]) + np.float32(1e-6)),
+        "harmonicity": _pooled(sums["ridge_along_bands"] * _HAS_PARTNER, _WIDE_ZONES)
+        / (_pooled(sums["ridge_along_time"][:, :1], _WIDE_ZONES) + np.float32(1e-6)),
         "modulation": np.log(
-            _zones(sums["change"][:, :, 0]) * _SCALE_FRAMES / energy + np.float32(1e-4)
+            _pooled(sums["change"][:, :, 0], ZONES) * _SCALE_FRAMES / energy + np.float32(1e-4)
         ),
         "attack": change[:, :_N_ATTACK_SCALES, 1] / (change[:, :_N_ATTACK_SCALES, 2] + _TINY),
         "sweep": slope[:, :, 1:] / sweep_size,
@@ -82,14 +83,7 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def _rows_times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Each row's own product, so that its rounding does not depend on the other rows."""
-    return (rows[:, None] @ matrix)[:, 0]
-
-
-def _zones(sums: np.ndarray, n_zones: int = N_ZONES) -> np.ndarray:
-    return np.einsum("...b->...", sums.reshape(*sums.shape[:-1], n_zones, -1))
-
-
-def _wide_zones(sums: np.ndarray) -> np.ndarray:
-    return _zones(sums, _N_WIDE_ZONES)
+def _pooled(sums: np.ndarray, pooling: np.ndarray) -> np.ndarray:
+    """One matrix product for each record, so that its rounding does not depend on the others."""
+    pooled = sums.reshape(len(sums), -1, N_BANDS) @ pooling
+    return pooled.reshape(*sums.shape[:-1], -1)

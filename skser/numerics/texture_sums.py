@@ -23,7 +23,7 @@ LOUDNESS_STEPS = (0.5, 0.2, 0.05, 0.01, 0.001, 0.0)
 _FLOOR = 1e-6  # 60 dB below the peak.
 _EXPONENT = 0.3
 _TO_CEPSTRA = dct_basis(N_BANDS, N_CEPSTRA)
-_TO_ZONES = np.repeat(np.eye(N_ZONES, dtype=np.float32), N_BANDS // N_ZONES, axis=0)
+ZONES = np.repeat(np.eye(N_ZONES, dtype=np.float32), N_BANDS // N_ZONES, axis=0)
 
 # `level` is log power and `amplitude` compressed power. `change` is the amplitude's difference
 # along time, `slope` along bands, and `ridge` its excess over the two bands beside it.
@@ -49,7 +49,7 @@ SUMS = np.dtype(
 
 def texture_sums(power: np.ndarray, record: np.ndarray) -> None:
     """Fill the zeroed bytes of one `SUMS` record from float32 `power`."""
-    _fill(power.reshape(-1), _TO_CEPSTRA, _TO_ZONES, record.view(SUMS))
+    _fill(power.reshape(-1), _TO_CEPSTRA, ZONES, record.view(SUMS))
 
 
 @subroutine
