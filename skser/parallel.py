@@ -1,12 +1,14 @@
 """Running one function over many items, on threads or on whichever joblib backend is active."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -46,19 +48,29 @@ def progress_bars() -> Iterator[None]:
         _show_progress.reset(token)
 
 
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """BLAS threads fight ours for the cores, even just after a call, and change its rounding."""
+    return _blas_pools().limit(limits=1)
+
+
 def _results(
     function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int, local: bool
 ) -> Iterator[Any]:
-    # BLAS threads would fight ours for the cores, and their number changes its rounding.
-    with _blas_pools().limit(limits=1):
+    with single_threaded_blas():
         if n_jobs == 1:
             yield from map(function, items)
             return
         size = 1 if local else min(_MAX_CHUNK, max(1, len(items) // (_CHUNKS_PER_JOB * n_jobs)))
-        tasks = (delayed(_apply)(function, items[i : i + size]) for i in range(0, len(items), size))
-        n_jobs, backend = (min(n_jobs, cpu_count()), "threading") if local else (n_jobs, None)
-        for chunk in Parallel(n_jobs, backend, prefer="threads", return_as="generator")(tasks):
-            yield from chunk
+        chunks = (items[start : start + size] for start in range(0, len(items), size))
+        if local or isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+            # joblib polls its threads, which adds about 10 ms to each call.
+            with ThreadPoolExecutor(min(n_jobs, cpu_count()) if local else n_jobs) as pool:
+                for results in pool.map(partial(_apply, function), chunks):
+                    yield from results
+        else:
+            tasks = (delayed(_apply)(function, chunk) for chunk in chunks)
+            for results in Parallel(n_jobs, return_as="generator")(tasks):
+                yield from results
 
 
 def _apply(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
 from skser.numerics.ridge import RidgeProblem, fit_sharpness, rbf
-from skser.parallel import parallel_map
+from skser.parallel import parallel_map, single_threaded_blas
 from skser.parameters import check_counts, check_positive
 
 _N_FOLDS = 3
@@ -78,7 +78,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         chosen = choose_evenly(labels, self.n_landmarks, random)
         self.landmarks_ = self._scaled(X[chosen]).astype(float)
         self.landmark_squares_ = (self.landmarks_**2).sum(axis=1)
-        problem = RidgeProblem(self.landmarks_, len(self.classes_), self.alpha)
+        with single_threaded_blas():
+            problem = RidgeProblem(self.landmarks_, len(self.classes_), self.alpha)
         members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
         weights = (n_groups / len(self.classes_) / np.bincount(labels))[labels]
         parts = self._equations_by_fold(problem, X, labels, weights, members)
@@ -93,7 +94,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
 
         left_out = [None, *range(len(parts))]
         solution, *scores = parallel_map(solve_without, left_out, self.n_jobs, "solve", local=True)
-        self.dual_coef_, self.intercept_ = problem.uncentred(solution)
+        with single_threaded_blas():
+            self.dual_coef_, self.intercept_ = problem.uncentred(solution)
         self.sharpness_ = fit_sharpness(np.vstack(scores), labels[np.hstack(held_out)], n_groups)
         return self
 

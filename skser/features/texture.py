@@ -16,7 +16,7 @@ from skser.numerics.augmentation import NoisyCopies
 from skser.numerics.filterbank import Bands
 from skser.numerics.texture import texture_features, texture_names
 from skser.numerics.texture_sums import N_BANDS, SUMS, texture_sums
-from skser.parallel import parallel_map
+from skser.parallel import parallel_map, single_threaded_blas
 
 _FRAME_SECONDS = 0.005
 _CLIPS_PER_BATCH = 32
@@ -59,9 +59,9 @@ class GammatoneTexture(ClipFeatures):
         site = [] if noise is None else self._site_spectrograms(as_segments(noise)[0])
         copies = NoisyCopies(self.bands_, site)
         random = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
-        return self._stacked(
-            entries, copies, copies.plan(len(entries), n_copies, snr_range_db, random)
-        )
+        with single_threaded_blas():
+            plans = copies.plan(len(entries), n_copies, snr_range_db, random)
+        return self._stacked(entries, copies, plans)
 
     def _prepare(self) -> None:
         self.bands_ = Bands.spanning(self.sample_rate, N_BANDS, _FRAME_SECONDS)
