@@ -42,9 +42,13 @@ class Clip:
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """A noise-only segment. Clips share one object, so it is pickled and analysed only once."""
+    """A noise-only segment. Clips share one object, so it is pickled and analysed only once.
+
+    A segment that owns its samples, so that they cannot change, has a `cache` for the analysis.
+    """
 
     source: Source
+    cache: dict[Any, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)

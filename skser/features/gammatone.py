@@ -138,6 +138,7 @@ class GammatoneSpectrogram(NotTabularMixin, AudioTransformer, auto_wrap_output_k
         self._fitted_with_noise_per_clip = len(segments) > 1
         shared = segments.pop() if len(segments) == 1 else None
         self.noise_ = shared and Clip(load_noise(shared.source, self.sample_rate), self.sample_rate)
+        self._remembered = self.noise_ and Segment(self.noise_, cache={})
 
     def _with_known_noise(self, entries: list[Entry], noise: Any) -> list[Entry]:
         if noise is not None:
@@ -148,8 +149,7 @@ class GammatoneSpectrogram(NotTabularMixin, AudioTransformer, auto_wrap_output_k
                 "held-out folds. Pass with_noise(X, noise) as X, so that the noise follows its "
                 "clips."
             )
-        remembered = None if self.noise_ is None else Segment(self.noise_)
-        return [Entry(entry.source, entry.noise or remembered) for entry in entries]
+        return [Entry(entry.source, entry.noise or self._remembered) for entry in entries]
 
     def _transform(self, entries: list[Entry]) -> Spectrograms:
         check_arrays(entries, self.sample_rate)

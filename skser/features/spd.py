@@ -126,11 +126,12 @@ class SPDImage(
         return level_histogram(spectrogram.T, self.bin_db_, self.n_bins + n_below)
 
     def _profile(self, X: Spectrograms, noise: Segment) -> NoiseProfile | None:
-        spectrogram = X.noise_spectrogram(noise)
-        if spectrogram is None:
-            return None
-        histogram = self._histogram(spectrogram)
-        return NoiseProfile(histogram, self.bin_db_, self.noise_quantile, self.noise_smoothing)
+        cache = {} if noise.cache is None else noise.cache
+        settings = self.bin_db_, self.noise_quantile, self.noise_smoothing
+        if (key := (self.n_bins, *settings)) not in cache:
+            power = X.noise_spectrogram(noise)
+            cache[key] = None if power is None else NoiseProfile(self._histogram(power), *settings)
+        return cache[key]
 
     def _masked_image(
         self, profiles: dict[Segment, NoiseProfile | None], clip: Spectrograms

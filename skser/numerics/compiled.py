@@ -16,7 +16,7 @@ _LN2 = np.log(2.0)
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled = njit(nogil=True, error_model="numpy", **options)(function)
+        compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         with suppress(RuntimeError):  # Numba found no writable cache folder.
             compiled.enable_caching()
         return compiled
@@ -31,10 +31,15 @@ kernel = _compiler(fastmath=True)
 in_order_kernel = _compiler(fastmath={"contract"})
 # For functions that only kernels call. If they were not inlined, a fresh kernel and its cached
 # copy would call differently optimised versions of them, and round differently.
-_INTERNAL: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-subroutine = njit(fastmath=True, error_model="numpy", **_INTERNAL)
-# For those whose order of operations matters.
-inlined = njit(fastmath={"contract"}, error_model="numpy", **_INTERNAL)
+subroutine = njit(inline="always")
+# For the small ones that a vectorised loop calls, which LLVM inlines better than Numba does.
+inlined = njit(
+    fastmath={"contract"},
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
 
 
 def padded(size: int, multiple: int = LANES) -> int:

@@ -7,8 +7,6 @@ steps look at a small working set, and a pass over all atoms renews it. Atoms ar
 until that finds no more, and a pass in float64 then proves optimality.
 """
 
-from typing import Any
-
 import numpy as np
 
 from skser.numerics.compiled import aligned, kernel, padded, subroutine
@@ -155,8 +153,7 @@ def _solve(
     signs, dots, size = vectors[4], vectors[5], len(query)
     for j in range(size):
         residual[j] = query[j]
-    k: Any = np.int64(0)  # A plain 0 would have Numba compile the subroutines twice.
-    n_working, steps = k, 0
+    k = n_working = steps = 0
     rough_residual, exact = np.empty(size, np.float32), False
     while steps <= max_steps:
         # Choose the entering atom: from the working set, or from all atoms if that is empty.
@@ -185,15 +182,13 @@ def _solve(
             # The entering atom is `rates` times the active ones, plus `direction` at right angles.
             for j in range(size):
                 direction[j] = atoms[np.uint64(entering), j]
-            _dots(basis, in_order, k, direction, projection)
-            slope = _take_out(basis, k, projection, direction)
-            if slope < _NEEDS_SECOND_PASS:
+            for second_pass in range(2):
                 _dots(basis, in_order, k, direction, dots)
                 slope = _take_out(basis, k, dots, direction)
                 for i in range(k):
-                    projection[i] += dots[i]
-            for i in range(k):
-                rates[i] = projection[i]
+                    projection[i] = rates[i] = dots[i] + (projection[i] if second_pass else 0.0)
+                if slope > _NEEDS_SECOND_PASS:
+                    break
             for i in range(k - 1, -1, -1):
                 rate = rates[i] = rates[i] / factor[i, i]
                 for j in range(i):

@@ -173,10 +173,11 @@ def _add_ridges(amplitude: np.ndarray, ridge: np.ndarray, sums: np.record) -> No
         ridge[i + 1] = amplitude[i + 1] - np.float32(0.5) * (amplitude[i] + amplitude[i + 2])
     for start in range(0, len(ridge), N_BANDS):
         ridge[start] = ridge[start + N_BANDS - 1] = 0
+    along_time, along_bands = sums["ridge_along_time"], sums["ridge_along_bands"]
     for i in range(len(TONE_LAGS)):
-        _add_lagged_products(ridge, TONE_LAGS[i] * N_BANDS, sums["ridge_along_time"][i])
+        _add_lagged_products(ridge, TONE_LAGS[i] * N_BANDS, along_time[i])
     for i in range(len(BAND_LAGS)):
-        _add_lagged_products(ridge, BAND_LAGS[i], sums["ridge_along_bands"][i])
+        _add_lagged_products(ridge, BAND_LAGS[i], along_bands[i])
 
 
 @subroutine
@@ -239,7 +240,7 @@ def _fill(
     loudness = _compress(power, level, amplitude)
     _add_spectra(level, amplitude, loudness, sums)
     _add_cepstra(level.reshape(-1, N_BANDS) @ to_cepstra, loudness, sums)
-    _add_lagged_products(amplitude, np.int64(0), sums["amplitude_squares"])
+    _add_lagged_products(amplitude, 0, sums["amplitude_squares"])
     spare = level
     _add_ridges(amplitude, spare, sums)
     zones = amplitude.reshape(-1, N_BANDS) @ to_zones
