@@ -272,10 +272,9 @@ def commands() -> None:
             "evaluate": (folder,),
         }.items():
             theirs = min(
-                run_python("-m", "benchmarks.peer", name, folder, peer_model)
-                for _ in range(1 + (name != "evaluate"))
+                run_python("-m", "benchmarks.peer", name, folder, peer_model) for _ in range(2)
             )
-            ours, megabytes = run_python("-m", "skser", name, *arguments)
+            ours, megabytes = min(run_python("-m", "skser", name, *arguments) for _ in range(2))
             report(f"`skser {name}`, 200 files", ours, "MFCC + SVM script", theirs[0], megabytes)
         for case, arguments in {
             "`skser detect`, one hour of 44.1 kHz FLAC": ("-m", "skser", "detect", model, hour),

@@ -138,7 +138,7 @@ class GammatoneSpectrogram(NotTabularMixin, AudioTransformer, auto_wrap_output_k
         self._fitted_with_noise_per_clip = len(segments) > 1
         shared = segments.pop() if len(segments) == 1 else None
         self.noise_ = shared and Clip(load_noise(shared.source, self.sample_rate), self.sample_rate)
-        self._remembered = self.noise_ and Segment(self.noise_, cache={})
+        self._remembered = Segment(self.noise_, cache={}) if self.noise_ else None
 
     def _with_known_noise(self, entries: list[Entry], noise: Any) -> list[Entry]:
         if noise is not None:

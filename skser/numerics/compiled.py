@@ -4,8 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numba
 import numpy as np
-from numba import njit
+
+njit: Any = numba.njit  # Its type hints leave out some options.
 
 LANES = 8
 """Float32 values in one AVX2 vector. Innermost loops are padded to a multiple of it."""
