@@ -116,13 +116,16 @@ def _read(table: np.ndarray, row: int, band: int) -> Complex:
 
 
 @inlined
-def _fir(signal: np.ndarray, table: np.ndarray, step: int, band: int) -> Complex:
-    re = im = np.float32(_NO_DENORMALS)
+def _fir(signal: np.ndarray, table: np.ndarray, step: int, band: int) -> tuple[Complex, Complex]:
+    """The FIR filter's output at this step and the next, which share each load of a tap."""
+    re = im = next_re = next_im = np.float32(_NO_DENORMALS)
     for tap in range(_TAPS):
         sample = signal[np.uint64(step * STRIDE + tap)]
         tap_re, tap_im = _read(table, 2 * tap, band)
         re, im = re + sample * tap_re, im + sample * tap_im
-    return re, im
+        sample = signal[np.uint64((step + 1) * STRIDE + tap)]
+        next_re, next_im = next_re + sample * tap_re, next_im + sample * tap_im
+    return (re, im), (next_re, next_im)
 
 
 @inlined
@@ -150,8 +153,8 @@ def _run(
     frame = n_summed = 0
     for step in range(0, len(power) * steps_per_frame, _STEPS):
         for band in range(n_lanes):
-            x0, x1 = _fir(signal, table, step, band), _fir(signal, table, step + 1, band)
-            x2, x3 = _fir(signal, table, step + 2, band), _fir(signal, table, step + 3, band)
+            x0, x1 = _fir(signal, table, step, band)
+            x2, x3 = _fir(signal, table, step + 2, band)
             pole = _read(table, _POLE, band)
             for section in range(4):
                 row = _STATE + 2 * section
