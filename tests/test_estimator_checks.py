@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import FeatureUnion
 from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
 
 import skser
@@ -35,8 +36,16 @@ def test_set_output_gives_named_columns(transformer, events):
     for frame in (transformer.fit_transform(X), transformer.transform(X)):
         assert list(frame.columns) == list(transformer.get_feature_names_out())
         assert frame.columns.is_unique
-        assert list(frame.index) == [7, 8, 9]
         assert np.isfinite(frame.to_numpy()).all()
+
+
+@pytest.mark.parametrize("container", [pd.Series, pd.DataFrame])
+def test_a_union_pairs_the_rows_of_a_shuffled_index(container, clip_folder):
+    paths = sorted(clip_folder.glob("*/*0.wav"))[:3]
+    union = FeatureUnion([("spd", skser.make_spd_pipeline()[:-1]), ("mfcc", skser.MFCC())])
+    expected = union.fit_transform(paths)
+    frame = union.set_output(transform="pandas").fit_transform(container(paths, index=[2, 9, 0]))
+    np.testing.assert_array_equal(frame, expected)
 
 
 @pytest.mark.parametrize(

@@ -43,27 +43,32 @@ def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:
 
 def validate_images(estimator: Any, X: Any, *, reset: bool, **checks: Any) -> np.ndarray:
     """`X` as float32 (n_images, height, width). The rows of a 2-D array are images of height 1."""
-    if hasattr(X, "to_list"):  # A pandas Series of images, from `with_index`.
-        X = X.to_list()
+    if hasattr(X, "iloc") and X.size and np.ndim(X.to_numpy().flat[0]) == 2:  # From `with_index`.
+        X = list(X.to_numpy().flat)
     images = validate_data(estimator, X, reset=reset, allow_nd=True, dtype=np.float32, **checks)
     if images.ndim > 3 or images.size == 0:
         raise ValueError(f"Expected (n_clips, n_bands, width), and got shape {images.shape}.")
     return images.reshape(len(images), -1, images.shape[-1])
 
 
-def index_to_carry(X: Any) -> Any:
-    """A pandas index other than 0, 1, 2 and so on. Without it, `set_output` would misalign rows."""
-    index = X.index if hasattr(X, "iloc") else None
-    return None if index is None or index.to_list() == list(range(len(index))) else index
+def index_to_carry(X: Any) -> tuple[Any, int] | None:
+    """A pandas index other than 0, 1, 2 and so on, and the number of axes that `X` has."""
+    if hasattr(X, "iloc") and X.index.to_list() != list(range(len(X))):
+        return X.index, X.ndim
+    return None
 
 
-def with_index(images: np.ndarray, index: Any) -> Any:
-    """The images as they are or, to carry an index, as a pandas Series of them."""
-    if index is None:
+def with_index(images: np.ndarray, carried: tuple[Any, int] | None) -> Any:
+    """The images as they are or, to carry an index, in the kind of pandas object that had it.
+
+    `set_output` takes the index from a step's input, and would misalign rows without it.
+    """
+    if carried is None:
         return images
     import pandas
 
-    return pandas.Series(object_array(list(images)), index)
+    column = pandas.Series(object_array(list(images)), carried[0])
+    return column if carried[1] == 1 else column.to_frame()
 
 
 def check_arrays(entries: list[Entry], sample_rate: float) -> None:

@@ -91,7 +91,7 @@ class SPDImage(
         return self
 
     def transform(self, X: Any) -> Any:
-        """Images, (n_clips, n_bands, n_bins); a Series of them for clips with their own index."""
+        """Images, (n_clips, n_bands, n_bins); in a pandas column if the clips had an index."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
         if isinstance(X, Spectrograms):
