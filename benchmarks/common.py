@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 
 from skser import evaluate
 from skser.audio.batch import object_array
-from skser.audio.gate import load, resample
+from skser.audio.gate import load_at_rate
 from skser.datasets import load_clips
 
 RATE = 16_000
@@ -74,4 +74,4 @@ def pair(values: Sequence[float]) -> str:
 
 
 def _read(path: Any) -> np.ndarray:
-    return resample(*load(path, RATE, "The file"), RATE)
+    return load_at_rate(path, RATE, "The file")

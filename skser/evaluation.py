@@ -14,7 +14,7 @@ from sklearn.utils import check_consistent_length, check_random_state, gen_batch
 
 from skser.audio.batch import as_entries, as_segments, object_array, with_noise
 from skser.audio.clip import Clip, Source
-from skser.audio.gate import decode, load, resample
+from skser.audio.gate import decode, load_at_rate
 from skser.audio.mixing import add_noise
 from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.features.base import model_sample_rate
@@ -148,10 +148,9 @@ def evaluate(
 
 def split_noise(noise: Source, sample_rate: float) -> tuple[Clip, Clip]:
     """The first third of a recording, which a model may hear, and the rest, for testing."""
-    samples = resample(*load(noise, sample_rate, "The noise", MAX_NOISE_SECONDS), sample_rate)
-    return Clip(samples[: len(samples) // 3], sample_rate), Clip(
-        samples[len(samples) // 3 :], sample_rate
-    )
+    samples = load_at_rate(noise, sample_rate, "The noise", MAX_NOISE_SECONDS)
+    third = len(samples) // 3
+    return Clip(samples[:third], sample_rate), Clip(samples[third:], sample_rate)
 
 
 def make_splits(

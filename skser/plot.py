@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Source
-from skser.audio.gate import load, normalise, resample
+from skser.audio.gate import load_at_rate, normalise
 from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.detection import Event
 from skser.evaluation import Evaluation
@@ -35,9 +35,7 @@ def spectrogram(
 ) -> Any:
     """The gammatone spectrogram of a clip, or of a recording of up to an hour."""
     ax = ax or plt.gca()
-    samples = normalise(
-        resample(*load(audio, sample_rate, "The audio", MAX_NOISE_SECONDS), sample_rate)
-    )
+    samples = normalise(load_at_rate(audio, sample_rate, "The audio", MAX_NOISE_SECONDS))
     frame_seconds = max(_SHORTEST_FRAME_SECONDS, len(samples) / sample_rate / _MAX_COLUMNS)
     bands = Bands.spanning(sample_rate, _N_BANDS, frame_seconds)
     power = bands.power(samples)

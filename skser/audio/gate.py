@@ -61,6 +61,13 @@ def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
     return resampled if len(resampled) else np.zeros(1, np.float32)
 
 
+def load_at_rate(
+    source: Source, rate: float, role: str, max_seconds: float = MAX_CLIP_SECONDS
+) -> np.ndarray:
+    """The samples resampled to `rate`, which is also the rate of a bare array."""
+    return resample(*load(source, rate, role, max_seconds), rate)
+
+
 def normalise(samples: np.ndarray) -> np.ndarray:
     """A copy with no DC offset and a peak of 1. A constant becomes silence."""
     low, high = float(samples.min()), float(samples.max())
@@ -82,7 +89,7 @@ def sounding_part(samples: np.ndarray) -> tuple[int, int]:
 def decode(rate: float, numbered_source: tuple[int, Source]) -> Source:
     """The clip in memory at the model's rate, where its SNR is measured. Arrays stay arrays."""
     index, source = numbered_source
-    samples = resample(*load(source, rate, f"Clip {index}"), rate)
+    samples = load_at_rate(source, rate, f"Clip {index}")
     if is_path(source):
         return Clip(samples, rate, str(source))
     return Clip(samples, rate, source.name) if isinstance(source, Clip) else samples
@@ -90,7 +97,7 @@ def decode(rate: float, numbered_source: tuple[int, Source]) -> Source:
 
 def load_clip(source: Source, sample_rate: float, index: int) -> np.ndarray:
     """Clip number `index` as every feature sees it: resampled and normalised."""
-    return normalise(resample(*load(source, sample_rate, f"Clip {index}"), sample_rate))
+    return normalise(load_at_rate(source, sample_rate, f"Clip {index}"))
 
 
 def load_noise(source: Source, sample_rate: float) -> np.ndarray:
