@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV
 from skser import CalibratedKernelRidge, SoundEventClassifier, add_noise, with_noise
 from skser.classifiers.kernel_ridge import _inner_folds
 from skser.datasets import make_noise
+from skser.features import texture
 
 
 def test_ridge_scores_match_scikit_learns_kernel_ridge():
@@ -60,6 +61,14 @@ def test_site_noise_helps_however_it_is_given(events):
         np.testing.assert_array_equal(other.predict_proba(noisy), by_keyword.predict_proba(noisy))
     several = SoundEventClassifier().fit(X[::2], y[::2], noise=[make_noise("pink"), site])
     assert several.score(noisy, y[1::2]) > unaware.score(noisy, y[1::2])
+
+
+def test_a_recording_attached_to_many_clips_is_used_whole(events, babble, monkeypatch):
+    monkeypatch.setattr(texture, "_SITE_SAMPLES_KEPT", len(babble))
+    X, y = events[0][:16], events[1][:16]
+    attached = SoundEventClassifier().fit(with_noise(X, babble), y)
+    by_keyword = SoundEventClassifier().fit(X, y, noise=babble)
+    np.testing.assert_array_equal(attached.predict_proba(X), by_keyword.predict_proba(X))
 
 
 def test_random_state_fixes_the_result_whatever_the_threads(events, model):

@@ -74,9 +74,8 @@ class GammatoneTexture(ClipFeatures):
 
     def _site_spectrograms(self, recordings: list[Source]) -> list[np.ndarray]:
         spectrograms = []
-        for recording in {
-            id(source): source for source in recordings if source is not None
-        }.values():
+        distinct = {id(source): source for source in recordings if source is not None}
+        for recording in distinct.values():
             samples = load_noise(recording, self.sample_rate)
             if not samples.any():
                 raise ValueError(
@@ -84,7 +83,7 @@ class GammatoneTexture(ClipFeatures):
                     "Give a recording of the site's background, or noise=None."
                 )
             start, stop = sounding_part(samples)
-            share = _SITE_SAMPLES_KEPT // len(recordings)
+            share = _SITE_SAMPLES_KEPT // len(distinct)
             spectrograms.append(self.bands_.power(samples[start : min(stop, start + share)]))
         return spectrograms
 
