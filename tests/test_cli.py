@@ -4,13 +4,16 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from tqdm import tqdm
 
 import skser
+from skser import parallel
 from skser.cli import main
 from skser.cli.arguments import METHODS
 from skser.datasets import make_noise
@@ -125,6 +128,15 @@ def test_a_raw_input_is_not_overwritten(run, tmp_path):
     (tmp_path / "a").mkdir()
     (raw := tmp_path / "a" / "0.raw").write_bytes(bytes(100))
     assert "one of the inputs" in run("train", tmp_path, "-o", raw, "--raw-rate", 16000)[2]
+
+
+def test_progress_bars_show_only_on_a_terminal(saved, clip_folder, monkeypatch):
+    monkeypatch.setattr(parallel, "tqdm", lambda *a, **options: tqdm(*a, **options | {"delay": 0}))
+    for on_terminal in (True, False):
+        monkeypatch.setattr(sys, "stderr", errors := io.StringIO())
+        errors.isatty = partial(bool, on_terminal)
+        assert main(["predict", str(saved), str(clip_folder)]) == 0
+        assert ("/48" in errors.getvalue()) == on_terminal
 
 
 def test_help_imports_nothing_heavy():

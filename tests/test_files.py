@@ -8,7 +8,7 @@ import pytest
 import soundfile
 import soxr
 
-from skser import MFCC, detect_events
+from skser import MFCC, SoundEventClassifier, detect_events
 from skser.audio import reading
 from skser.audio.gate import load
 from skser.datasets import load_clips
@@ -46,6 +46,16 @@ def test_formats_rates_and_channels(
     clips = load_clips(tmp_path)
     assert len(clips.data) == 4
     np.testing.assert_array_equal(model.predict(clips.data), clips.target)
+
+
+def test_one_set_can_mix_rates_and_channel_counts(events, tmp_path):
+    for i, (samples, label) in enumerate(zip(events[0][:16], events[1], strict=False)):
+        rate = (16000, 22050, 48000)[i % 3]
+        channels = np.tile(soxr.resample(samples, 16000, rate)[:, None], 1 + i % 4)
+        write(tmp_path / label / f"{i}.wav", channels, rate)
+    clips = load_clips(tmp_path)
+    fitted = SoundEventClassifier().fit(clips.data, clips.target)
+    np.testing.assert_array_equal(fitted.predict(events[0][:16]), events[1][:16])
 
 
 def test_a_dc_offset_changes_nothing(events, model, tmp_path):
