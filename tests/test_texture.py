@@ -34,12 +34,10 @@ def plain_sums(power):
         "around_peak": [part.sum(axis=0) / max(len(part), 1) for part in parts],
         "frames_above": [(loudness >= step).sum() for step in kernels.LOUDNESS_STEPS],
         "onset_correlation": np.correlate(np.pad(rises, (0, 511)), rises),
-        "amplitude_squares": (amplitude**2).sum(axis=0),
-        "ridge_along_time": [
-            (ridge[k:] * ridge[: max(n - k, 0)]).sum(0) for k in kernels.TONE_LAGS
-        ],
-        "ridge_along_bands": [
-            (ridge[:, k:] * ridge[:, :-k]).sum(0)[:42] for k in kernels.BAND_LAGS
+        "products": [
+            (amplitude**2).sum(axis=0),
+            *((ridge[k:] * ridge[: max(n - k, 0)]).sum(0) for k in kernels.TONE_LAGS),
+            *(np.pad((ridge[:, k:] * ridge[:, :-k]).sum(0), (0, k)) for k in kernels.BAND_LAGS),
         ],
         "change": [],
         "slope": [],
@@ -66,12 +64,14 @@ def test_compiled_sums_match_plain_ones(n_frames):
     kernels.texture_sums(power, record)
     expected = plain_sums(power.astype(float))
     assert set(expected) == set(kernels.SUMS.names)
-    used = {"ridge_along_bands": np.s_[:, :42], "slope": np.s_[..., 1:-1]}
+    sums = record.view(kernels.SUMS)[0]
+    for row, lag in zip(sums["products"][-5:], kernels.BAND_LAGS, strict=True):
+        row[-lag:] = 0  # These bands have no partner, and are not used.
+    used = {"slope": np.s_[..., 1:-1]}
     for name, values in expected.items():
-        found = record.view(kernels.SUMS)[0][name][used.get(name, ...)]
-        np.testing.assert_allclose(
-            found, values, atol=1e-3 * np.abs(values).max() + 1e-7, err_msg=name
-        )
+        tolerance = (1e-4 if name == "products" else 1e-3) * np.abs(values).max() + 1e-7
+        found = sums[name][used.get(name, ...)]
+        np.testing.assert_allclose(found, values, atol=tolerance, err_msg=name)
 
 
 def test_sweeps_and_rhythm_mean_what_they_say():

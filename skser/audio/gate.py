@@ -56,7 +56,7 @@ def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
     if rate == new_rate:
         return samples
     if samples[0] and samples[-1]:  # An offset would ring at the ends; digital silence has none.
-        samples = samples - samples.mean()
+        samples = samples - np.float32(_mean(samples))
     resampled = soxr.resample(samples, rate, new_rate)
     return resampled if len(resampled) else np.zeros(1, np.float32)
 
@@ -73,7 +73,7 @@ def normalise(samples: np.ndarray) -> np.ndarray:
     low, high = float(samples.min()), float(samples.max())
     if high - low < 1e-30:
         return np.zeros_like(samples)
-    mean = float(np.einsum("i->", samples)) / len(samples)  # Several times as fast as `mean`.
+    mean = _mean(samples)
     centred = samples - np.float32(mean)
     centred *= np.float32(1 / max(high - mean, mean - low))
     return centred
@@ -108,6 +108,10 @@ def load_noise(source: Source, sample_rate: float) -> np.ndarray:
         starts = np.linspace(0, len(samples) - size, _NOISE_PIECES, dtype=int)
         samples = np.concatenate([samples[start : start + size] for start in starts])
     return normalise(resample(samples, rate, sample_rate))
+
+
+def _mean(samples: np.ndarray) -> float:
+    return float(np.einsum("i->", samples)) / len(samples)  # Several times as fast as `mean`.
 
 
 def _constant_run(samples: np.ndarray, tolerance: float) -> int:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from skser.classifiers.hkwda import HKWDA
 from skser.classifiers.sparse_representation import SparseRepresentationClassifier
 from skser.parameters import check_positive
+from skser.validation import validate_queries
 
 
 class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
@@ -105,8 +106,8 @@ class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
         return estimator.set_params(**{name: getattr(self, name) for name in shared})
 
     def _project(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.hkwda_.transform(validate_data(self, X, reset=False, dtype=np.float64))
+        X = validate_queries(self, X)
+        return self.hkwda_.transform(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 from scipy.special import softmax
 from sklearn.base import (
     BaseEstimator,
@@ -13,12 +12,15 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.utils import check_random_state, gen_batches
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
 from skser.numerics.chernoff import chernoff_scatter, covariance_factor, leading_eigenvectors
+from skser.numerics.kernel_space import inverse_cholesky, orthonormal_basis, rbf
+from skser.parallel import in_batches
 from skser.parameters import check_counts, check_option, check_positive
+from skser.validation import validate_queries
 
 KERNELS = ("rbf", "poly", "polynomial", "linear", "sigmoid", "precomputed")
 _MIN_COMPONENTS = 8
@@ -182,25 +184,27 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         self._centre = 0.0 if callable(self.kernel) else X.mean(axis=0)
         self._gamma = self.gamma or 0.5 / (X.var(axis=0).sum() or 1.0)
         if self.kernel != "precomputed":
-            self._landmarks = X[self._chosen] - self._centre
-        values, vectors = np.linalg.eigh(self._kernel(X[self._chosen]))
-        keep = values > 1e-11 * np.abs(values).max()
-        if not keep.any():  # All samples are the same.
-            return np.zeros((len(values), 1))
-        return vectors[:, keep] / np.sqrt(values[keep])
+            self._landmarks = self._scaled(X[self._chosen])
+            self._landmark_squares = (self._landmarks**2).sum(axis=1)
+        return orthonormal_basis(self._kernel(X[self._chosen]))
+
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
+        return (X - self._centre) * (np.sqrt(self._gamma) if self.kernel == "rbf" else 1)
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
         if self.kernel == "precomputed":
             return X[:, self._chosen]
+        if self.kernel == "rbf":
+            return rbf(self._scaled(X), self._landmarks, self._landmark_squares)
         coef0 = float(self.kernel != "sigmoid") if self.coef0 is None else self.coef0
         named = {"gamma": self._gamma, "degree": self.degree, "coef0": coef0, "filter_params": True}
         options = {} if callable(self.kernel) else named
-        return pairwise_kernels(X - self._centre, self._landmarks, self.kernel, **options)
+        return pairwise_kernels(self._scaled(X), self._landmarks, self.kernel, **options)
 
     def _kernel_times(self, X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         product = np.empty((len(X), matrix.shape[1]))
-        for rows in gen_batches(len(X), _ROWS_PER_BATCH):
-            product[rows] = self._kernel(X[rows]) @ matrix
+        for rows, out in zip(*(in_batches(a, _ROWS_PER_BATCH) for a in (X, product)), strict=True):
+            np.matmul(self._kernel(rows), matrix, out=out)
         return product
 
     def _whitening(self, classes: list[np.ndarray], means: np.ndarray) -> np.ndarray:
@@ -211,7 +215,7 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         within = weighted.T @ weighted
         total_variance = np.trace(within) + self.priors_ @ (means**2).sum(axis=1)
         within.flat[:: len(within) + 1] += self.alpha * (total_variance or 1.0) / len(weighted)
-        return solve_triangular(cholesky(within), np.eye(len(within)))
+        return inverse_cholesky(within)
 
     def _fit_gaussians(self, classes: list[np.ndarray]) -> None:
         """Class covariances in the projection. Small classes stay near the pooled one."""
@@ -224,8 +228,7 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         self._class_offsets = np.log(self.priors_) - 0.5 * np.log(values).sum(axis=1)
 
     def _project(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float64)
+        X = validate_queries(self, X)
         return self._kernel_times(X, self._dual) - self._offset
 
     def _log_posteriors(self, X: Any) -> np.ndarray:

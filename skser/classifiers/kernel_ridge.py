@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, check_random_state, gen_batches
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
-from skser.numerics.ridge import RidgeProblem, fit_sharpness, rbf
-from skser.parallel import parallel_map, single_threaded_blas
+from skser.numerics.kernel_space import rbf
+from skser.numerics.ridge import RidgeProblem, fit_sharpness
+from skser.parallel import in_batches, parallel_map, single_threaded_blas
 from skser.parameters import check_counts, check_positive
+from skser.validation import validate_queries
 
 _N_FOLDS = 3
 _ROWS_PER_BATCH = 2048
@@ -114,8 +116,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
 
     def _fit_scaling(self, X: np.ndarray) -> None:
         self.mean_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
-        batches = gen_batches(len(X), _ROWS_PER_BATCH)
-        squares = sum(np.square(X[rows] - self.mean_).sum(axis=0) for rows in batches)
+        batches = in_batches(X, _ROWS_PER_BATCH)
+        squares = sum(np.square(rows - self.mean_).sum(axis=0) for rows in batches)
         deviation = np.sqrt(squares / len(X))
         varies = deviation > 10 * np.finfo(X.dtype).eps * np.abs(self.mean_)
         width = np.sqrt(2 * max(varies.sum(), 1) / self.gamma)
@@ -148,17 +150,13 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         return (X - self.mean_) / self.scale_
 
     def _validated(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        return validate_queries(self, X, (np.float64, np.float32))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         X = X.astype(float)  # In float32, rounding would depend on the other rows.
-        batches = (
-            X[start : start + _ROWS_PER_BATCH] for start in range(0, len(X), _ROWS_PER_BATCH)
-        )
         scores = [
             rbf(self._scaled(rows), self.landmarks_, self.landmark_squares_) @ self.dual_coef_
-            for rows in batches
+            for rows in in_batches(X, _ROWS_PER_BATCH)
         ]
         return np.concatenate(scores) + self.intercept_
 

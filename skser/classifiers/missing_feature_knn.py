@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import encode_labels
 from skser.numerics.euclidean import EuclideanIndex
 from skser.numerics.hellinger import HellingerIndex
-from skser.parallel import parallel_map
+from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_option, check_positive
+from skser.validation import validate_queries
 
 _WEIGHT_POWERS = {"uniform": 0, "distance": 1, "steep": 8}
 _QUERIES_PER_TASK = 32
@@ -108,10 +109,7 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _masked(self, X: Any, mask: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(
-            self, X, reset=False, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
-        )
+        X = validate_queries(self, X, (np.float64, np.float32), allow_nan=True)
         if mask is not None:
             mask = np.asarray(mask)
             if mask.shape not in (X.shape, X.shape[1:]) or not np.isin(mask, (0, 1)).all():
@@ -125,7 +123,7 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
             k = min(self.n_neighbors, len(self._labels))
         elif not 1 <= k <= len(self._labels):
             raise ValueError(f"n_neighbors must be from 1 to {len(self._labels)}, not {k}.")
-        batches = [X[i : i + _QUERIES_PER_TASK] for i in range(0, len(X), _QUERIES_PER_TASK)]
+        batches = in_batches(X, _QUERIES_PER_TASK)
         found = parallel_map(partial(self._index.nearest, k=k), batches, self.n_jobs, "batch")
         distances, indices = zip(*found, strict=True)
         return np.concatenate(distances), np.concatenate(indices)

@@ -10,13 +10,14 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state, gen_batches
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
 from skser.numerics.lasso import Lasso
-from skser.parallel import parallel_map
+from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_positive
+from skser.validation import validate_queries
 
 _QUERIES_PER_TASK = 64
 
@@ -122,9 +123,8 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
 
     def _solve(self, X: Any, finish: Callable[..., Any]) -> list[Any]:
         """`finish(queries, atom indices, coefficients)` of each batch of queries."""
-        check_is_fitted(self)
-        queries = self._on_sphere(validate_data(self, X, reset=False, dtype=np.float64))
-        batches = [queries[rows] for rows in gen_batches(len(queries), _QUERIES_PER_TASK)]
+        queries = self._on_sphere(validate_queries(self, X))
+        batches = in_batches(queries, _QUERIES_PER_TASK)
         solved = list(parallel_map(partial(self._batch, finish), batches, self.n_jobs, "batch"))
         if n_stopped := sum(count for _, count in solved):
             warnings.warn(
@@ -140,16 +140,21 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         return finish(queries, *code), int((steps > self.max_iter).sum())
 
     def _as_codes(self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray) -> csr_matrix:
-        used = values != 0
-        starts = np.append(0, used.sum(axis=1).cumsum())
-        return csr_matrix(
-            (values[used], atoms[used], starts), (len(queries), len(self.dictionary_))
-        )
+        used = np.nonzero(values)
+        return self._sparse(used[0], atoms[used], values[used], len(queries))
 
     def _as_residuals(self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray) -> Any:
-        used = np.nonzero(values)
-        rows = used[0] * len(self.classes_) + self._atom_labels[atoms[used]]
-        shape = len(queries) * len(self.classes_), len(self.dictionary_)
-        explained = csr_matrix((values[used], (rows, atoms[used])), shape) @ self.dictionary_
-        residuals = explained.reshape(len(queries), len(self.classes_), -1) - queries[:, None]
+        used, n_classes = np.nonzero(values), len(self.classes_)
+        rows = used[0] * n_classes + self._atom_labels[atoms[used]]
+        codes = self._sparse(rows, atoms[used], values[used], len(queries) * n_classes)
+        explained = (codes @ self.dictionary_).reshape(len(queries), n_classes, -1)
+        residuals = explained - queries[:, None]
         return np.sqrt(np.einsum("qcf,qcf->qc", residuals, residuals))
+
+    def _sparse(
+        self, rows: np.ndarray, atoms: np.ndarray, values: np.ndarray, n_rows: int
+    ) -> csr_matrix:
+        """SciPy's own conversion from coordinates takes longer than one query's code."""
+        order = rows.argsort(kind="stable")
+        starts = rows[order].searchsorted(np.arange(n_rows + 1))
+        return csr_matrix((values[order], atoms[order], starts), (n_rows, len(self.dictionary_)))

@@ -1,5 +1,6 @@
 """The `skser` command."""
 
+import gc
 import os
 import sys
 import warnings
@@ -7,6 +8,7 @@ from collections.abc import Sequence
 
 from skser.cli.arguments import make_parser
 from skser.cli.output import report
+from skser.garbage import collection_paused
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,8 +18,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         # Imported only now, so that --help and usage errors answer at once.
-        from skser.cli import commands
-        from skser.parallel import progress_bars
+        with collection_paused():
+            from skser.cli import commands
+            from skser.parallel import progress_bars
+
+            gc.freeze()  # Or all those modules are searched for garbage at exit.
 
         with progress_bars(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: report(message, "warning")

@@ -18,6 +18,7 @@ from skser.audio.batch import (
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry, check_sample_rate, is_path
 from skser.audio.gate import MAX_CHANNELS, load, load_clip
 from skser.parallel import parallel_map
+from skser.validation import check_fitted, validate_queries
 
 _SHORTEST_AUDIO_ROW = 64
 
@@ -41,11 +42,14 @@ def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:
     return as_entries(X)
 
 
-def validate_images(estimator: Any, X: Any, *, reset: bool, **checks: Any) -> np.ndarray:
+def validate_images(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = False) -> np.ndarray:
     """`X` as float32 (n_images, height, width). The rows of a 2-D array are images of height 1."""
     if hasattr(X, "iloc") and X.size and np.ndim(X.to_numpy().flat[0]) == 2:  # From `with_index`.
         X = list(X.to_numpy().flat)
-    images = validate_data(estimator, X, reset=reset, allow_nd=True, dtype=np.float32, **checks)
+    if reset:
+        finite = "allow-nan" if allow_nan else True
+        X = validate_data(estimator, X, allow_nd=True, dtype=np.float32, ensure_all_finite=finite)
+    images = X if reset else validate_queries(estimator, X, (np.float32,), allow_nan, allow_nd=True)
     if images.ndim > 3 or images.size == 0:
         raise ValueError(f"Expected (n_clips, n_bands, width), and got shape {images.shape}.")
     return images.reshape(len(images), -1, images.shape[-1])
@@ -126,7 +130,7 @@ class AudioTransformer(StatelessMixin, TransformerMixin, BaseEstimator, auto_wra
 
     def transform(self, X: Any, noise: Any = None) -> Any:
         """Transform audio. `noise` is one noise-only segment for all clips, or one for each."""
-        check_is_fitted(self)
+        check_fitted(self, "is_fitted_")
         entries = validate_audio(self, X, reset=False)
         return self._transform(self._with_known_noise(entries, noise))
 

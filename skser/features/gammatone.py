@@ -18,6 +18,7 @@ from skser.features.base import (
     index_to_carry,
 )
 from skser.numerics.filterbank import STRIDE, Bands
+from skser.numerics.recycling import Recycler
 from skser.parameters import check_counts, check_positive
 
 
@@ -42,12 +43,12 @@ class Spectrograms:
         return len(self.numbered_entries)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        for index, entry in self.numbered_entries:
-            yield self.bands.power(load_clip(entry.source, self.bands.sample_rate, index)).T
+        memory = Recycler()
+        return (self.spectrogram(position, memory) for position in range(len(self)))
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | np.integer):
-            return next(iter(Spectrograms(self.bands, [self.numbered_entries[key]])))
+            return self.spectrogram(int(key))
         if isinstance(key, slice):
             return Spectrograms(self.bands, self.numbered_entries[key])
         chosen = [self.numbered_entries[i] for i in np.arange(len(self))[key]]
@@ -58,6 +59,10 @@ class Spectrograms:
         if len({spectrogram.shape for spectrogram in spectrograms}) > 1:
             raise ValueError("The clips differ in length: use list(spectrograms), not an array.")
         return np.array(spectrograms, dtype)
+
+    def spectrogram(self, position: int, memory: Recycler | None = None) -> np.ndarray:
+        index, entry = self.numbered_entries[position]
+        return self.bands.power(load_clip(entry.source, self.bands.sample_rate, index), memory).T
 
     def noise_spectrogram(self, segment: Segment) -> np.ndarray | None:
         """The spectrogram of a clip's noise, or None if that is silent."""

@@ -11,7 +11,7 @@ from skser.audio.clip import DEFAULT_SAMPLE_RATE
 from skser.features.base import ClipFeatures, StatelessMixin, as_names, validate_images
 from skser.numerics.image_blocks import COLOURS, block_moments, moment_names
 from skser.numerics.spectra import magnitude_spectrogram
-from skser.parallel import parallel_map
+from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_option, check_positive
 
 _IMAGES_PER_TASK = 512
@@ -42,14 +42,13 @@ class SPDImageFeature(StatelessMixin, TransformerMixin, BaseEstimator):
         """Check the parameters. Nothing is learnt."""
         check_counts(self, "n_blocks")
         check_option(self, "colour_map", COLOURS)
-        validate_images(self, X, reset=True, ensure_all_finite="allow-nan")
+        validate_images(self, X, reset=True, allow_nan=True)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Features of shape (n_clips, 600) with the default parameters."""
-        check_is_fitted(self)
-        images = validate_images(self, X, reset=False, ensure_all_finite="allow-nan")
-        batches = np.array_split(images, -(-len(images) // _IMAGES_PER_TASK))
+        images = validate_images(self, X, reset=False, allow_nan=True)
+        batches = in_batches(images, _IMAGES_PER_TASK)
         moments = partial(block_moments, n_blocks=self.n_blocks, colour_map=self.colour_map)
         features = np.concatenate(list(parallel_map(moments, batches, self.n_jobs, "batch")))
         return features.reshape(len(images), -1)

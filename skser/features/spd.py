@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, check_non_negative
+from sklearn.utils.validation import check_non_negative
 
 from skser.audio.clip import Segment
 from skser.features.base import (
@@ -21,8 +21,10 @@ from skser.features.base import (
 from skser.features.gammatone import Spectrograms
 from skser.numerics.histogram import level_histogram
 from skser.numerics.noise_boundary import NoiseProfile
+from skser.numerics.recycling import Recycler
 from skser.parallel import parallel_map
 from skser.parameters import check_counts, check_option, check_positive
+from skser.validation import check_fitted
 
 _BELOW_IMAGE_DB = 70  # Noise can lie below the image's range and is measured there too.
 
@@ -92,7 +94,7 @@ class SPDImage(
 
     def transform(self, X: Any) -> Any:
         """Images, (n_clips, n_bands, n_bins); in a pandas column if the clips had an index."""
-        check_is_fitted(self)
+        check_fitted(self, "bin_db_")
         X = self._validate(X, reset=False)
         if isinstance(X, Spectrograms):
             noises = [entry.noise for _, entry in X.numbered_entries]
@@ -100,14 +102,15 @@ class SPDImage(
             shared = [noise for noise, n in Counter(noises).items() if noise and n > 1]
             profiles = {noise: self._profile(X, noise) for noise in shared}
             clips = [X[i : i + 1] for i in range(len(X))]
-            images = parallel_map(partial(self._masked_image, profiles), clips, self.n_jobs)
+            masked_image = partial(self._masked_image, profiles, Recycler())
+            images = parallel_map(masked_image, clips, self.n_jobs)
         else:
             images = parallel_map(self._image, X, self.n_jobs)
         return with_index(np.array(list(images), np.float32), getattr(X, "pandas_index", None))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The lower edge of each level bin."""
-        check_is_fitted(self)
+        check_fitted(self, "bin_db_")
         return as_names([f"{(i - self.n_bins) * self.bin_db_:g}dB" for i in range(self.n_bins)])
 
     def _validate(self, X: Any, reset: bool) -> Any:
@@ -134,13 +137,13 @@ class SPDImage(
         return cache[key]
 
     def _masked_image(
-        self, profiles: dict[Segment, NoiseProfile | None], clip: Spectrograms
+        self, profiles: dict[Segment, NoiseProfile | None], memory: Recycler, clip: Spectrograms
     ) -> np.ndarray:
         noise = clip.numbered_entries[0][1].noise
         if noise is None:
-            return self._image(clip[0])
+            return self._image(clip.spectrogram(0, memory))
         profile = profiles[noise] if noise in profiles else self._profile(clip, noise)
-        return self._image(clip[0], profile)
+        return self._image(clip.spectrogram(0, memory), profile)
 
     def _image(self, spectrogram: np.ndarray, noise: NoiseProfile | None = None) -> np.ndarray:
         histogram = self._histogram(spectrogram)

@@ -7,6 +7,8 @@ from typing import Any
 import numba
 import numpy as np
 
+from skser.garbage import collection_paused
+
 njit: Any = numba.njit  # Its type hints leave out some options.
 
 LANES = 8
@@ -21,6 +23,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., An
         compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         with suppress(RuntimeError):  # Numba found no writable cache folder.
             compiled.enable_caching()
+        compiled.compile = collection_paused()(compiled.compile)
         return compiled
 
     return compile_lazily

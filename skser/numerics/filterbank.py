@@ -14,6 +14,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from skser.numerics.compiled import LANES, in_order_kernel, inlined, padded
+from skser.numerics.recycling import Recycler
 
 Complex = tuple[np.float32, np.float32]
 
@@ -80,12 +81,13 @@ class Bands:
     def frame_seconds(self) -> float:
         return self.hop / self.sample_rate
 
-    def power(self, samples: np.ndarray) -> np.ndarray:
+    def power(self, samples: np.ndarray, memory: Recycler | None = None) -> np.ndarray:
         """The spectrogram, (n_frames, n_bands). A last partial frame is filled with silence."""
         lead, tail = _TAPS - STRIDE, self.hop + _STEPS * STRIDE
         signal = np.empty(lead + len(samples) + tail, np.float32)
         signal[:lead], signal[lead:-tail], signal[-tail:] = 0, samples, 0
-        power = np.empty((-(-len(samples) // self.hop), self.n_bands), np.float32)
+        shape = -(-len(samples) // self.hop), self.n_bands
+        power = memory.empty(shape) if memory else np.empty(shape, np.float32)
         for group, table in enumerate(_design(self)):
             _run(signal, table, self.hop // STRIDE, power, group * _WIDTH)
         return power

@@ -22,12 +22,14 @@ class HellingerIndex:
     def __init__(self, templates: np.ndarray, variance_floor: float):
         self.variance_floor = variance_floor
         self._gaussians = aligned(self._to_gaussians(templates)[0])
-        self._codes = self._encode(self._gaussians)
+        self._pivots, _ = self._to_gaussians(np.tile(_PIVOTS, self._gaussians.shape[2]))
+        self._codes = _pivot_codes(self._gaussians, self._pivots)
 
     def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Distances and indices, (n_queries, k). A block with a NaN in the query is left out."""
         gaussians, reliable = self._to_gaussians(queries)
-        bounds = _lower_bounds(self._codes, self._encode(gaussians), reliable * np.uint8(_BYTE))
+        codes = _pivot_codes(gaussians, self._pivots)
+        bounds = _lower_bounds(self._codes, codes, reliable * np.uint8(_BYTE))
         first_tries = np.argpartition(bounds, k - 1, axis=1)[:, :k].copy()
         weights = reliable.astype(np.float32)
         return _search(self._gaussians, gaussians, weights, bounds, first_tries)
@@ -35,19 +37,13 @@ class HellingerIndex:
     def _to_gaussians(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows of mean, deviation and root of the deviation, and which blocks are reliable."""
         n_blocks = features.shape[1] // 2
-        filled = np.full((len(features), 2, padded(n_blocks, _BYTE_LANES)), np.nan, np.float32)
+        filled = np.full((len(features), 3, padded(n_blocks, _BYTE_LANES)), np.nan, np.float32)
         filled[:, 0, :n_blocks], filled[:, 1, :n_blocks] = features[:, 0::2], features[:, 1::2]
         missing = np.isnan(filled)
         filled[missing] = 0
-        deviation = np.sqrt(filled[:, 1] + np.float32(self.variance_floor))
-        return np.stack([filled[:, 0], deviation, np.sqrt(deviation)], 1), ~(
-            missing[:, 0] | missing[:, 1]
-        )
-
-    def _encode(self, gaussians: np.ndarray) -> np.ndarray:
-        """Each block's distance to each pivot, as a byte."""
-        pivots, _ = self._to_gaussians(np.tile(_PIVOTS, gaussians.shape[2]))
-        return _pivot_codes(gaussians, pivots)
+        filled[:, 1] = np.sqrt(filled[:, 1] + np.float32(self.variance_floor))
+        filled[:, 2] = np.sqrt(filled[:, 1])
+        return filled, ~(missing[:, 0] | missing[:, 1])
 
 
 @subroutine
@@ -68,6 +64,7 @@ def _block_distances(a: np.ndarray, b: np.ndarray, work: np.ndarray) -> None:
 
 @kernel
 def _pivot_codes(gaussians: np.ndarray, pivots: np.ndarray) -> np.ndarray:
+    """Each block's distance to each pivot, as a byte."""
     codes = np.empty((len(gaussians), _N_PIVOTS, gaussians.shape[2]), np.uint8)
     work = np.empty((3, gaussians.shape[2]), np.float32)
     for row in range(len(gaussians)):

@@ -1,5 +1,7 @@
 """Colour mapping and block moments (Eq. 6 to 9), shared by the SPD and spectrogram images."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from skser.numerics.compiled import in_order_kernel
@@ -8,6 +10,7 @@ COLOURS = {"jet": ("red", "green", "blue"), "grey": ("grey",)}
 """The channels of each colour map."""
 
 
+@lru_cache(maxsize=32)
 def block_limits(size: int, n_blocks: int) -> np.ndarray:
     """Start and stop of each block along an axis. On a short axis, blocks share pixels."""
     edges = [i * size // n_blocks for i in range(n_blocks + 1)]

@@ -7,15 +7,9 @@ from scipy.linalg import cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from skser.numerics.kernel_space import rbf
+
 _JITTER = 1e-5
-
-
-def rbf(rows: np.ndarray, landmarks: np.ndarray, landmark_squares: np.ndarray) -> np.ndarray:
-    """`exp(-|row - landmark|^2)`, of shape (n_rows, n_landmarks)."""
-    exponents = (2 * rows) @ landmarks.T
-    exponents -= landmark_squares
-    exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
-    return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)  # No denormals.
 
 
 class RidgeProblem:

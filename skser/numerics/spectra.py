@@ -1,13 +1,17 @@
 """Framing, short-time spectra and mel cepstra."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy import fft
 
+from skser.parallel import in_batches
+
 _MEL_KNEE_HZ, _MEL_KNEE, _MEL_LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27  # Slaney's mel scale
 _RANGE_DB = 80
+_VALUES_PER_PART = 1 << 16
 
 
 def frames(samples: np.ndarray, length: int, hop: int, margin: int = 0) -> np.ndarray:
@@ -20,15 +24,15 @@ def frames(samples: np.ndarray, length: int, hop: int, margin: int = 0) -> np.nd
 
 def magnitude_spectrogram(samples: np.ndarray, length: int, hop: int) -> np.ndarray:
     """Magnitudes (n_frames, length // 2 + 1) of centred, Hann-windowed frames."""
-    return np.abs(fft.rfft(frames(samples, length, hop, length // 2) * _hann(length)))
+    return np.concatenate(list(_magnitudes(samples, length, hop)))
 
 
 def mean_mfcc(
     samples: np.ndarray, sample_rate: float, n_mfcc: int, n_mels: int, length: int, hop: int
 ) -> np.ndarray:
     """The mean over frames of the mel cepstrum, with librosa's conventions."""
-    power = np.square(magnitude_spectrogram(samples, length, hop))
-    mel = power @ _mel_filters(sample_rate, length, n_mels)
+    filters = _mel_filters(sample_rate, length, n_mels)
+    mel = np.concatenate([np.square(part) @ filters for part in _magnitudes(samples, length, hop)])
     floor = max(1e-10, float(mel.max()) * 10 ** (-_RANGE_DB / 10))
     levels = np.log(np.maximum(mel, np.float32(floor))).mean(axis=0) * np.float32(10 / np.log(10))
     return levels @ dct_basis(n_mels, n_mfcc)
@@ -38,6 +42,13 @@ def mean_mfcc(
 def dct_basis(size: int, n_terms: int) -> np.ndarray:
     """A (size, n_terms) matrix that gives the first terms of the orthonormal DCT-II."""
     return np.ascontiguousarray(fft.dct(np.eye(size), norm="ortho")[:, :n_terms], np.float32)
+
+
+def _magnitudes(samples: np.ndarray, length: int, hop: int) -> Iterator[np.ndarray]:
+    """The spectrogram in parts that fit the cache."""
+    framed = frames(samples, length, hop, length // 2)
+    for part in in_batches(framed, -(-_VALUES_PER_PART // length)):
+        yield np.abs(fft.rfft(part * _hann(length)))
 
 
 @lru_cache(maxsize=32)

@@ -16,6 +16,7 @@ from skser.numerics.texture_sums import (
     N_ZONES,
     SUMS,
     SWEEP_SCALES,
+    TONE_LAGS,
     ZONES,
 )
 
@@ -53,8 +54,9 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
     mean = sums["cepstrum_mean"]
     phases = sums["phase_level"] / (sums["phase_weight"][..., None] + _TINY)
     above, onsets = sums["frames_above"], sums["onset_correlation"]
-    energy = _pooled(sums["amplitude_squares"], ZONES)[:, None] + _TINY
-    ridges = _pooled(sums["ridge_along_time"], ZONES)
+    products, first_band_lag = sums["products"], 1 + len(TONE_LAGS)
+    energy = _pooled(products[:, :1], ZONES) + _TINY
+    ridges = _pooled(products[:, 1:first_band_lag], ZONES)
     change = _pooled(sums["change"], _WIDE_ZONES)
     slope = _pooled(sums["slope"][:, SWEEP_SCALES], _WIDE_INNER_ZONES)
     sweep_size = np.sqrt(slope[:, :, :1] * change[:, SWEEP_SCALES, :1]) + _TINY
@@ -72,8 +74,8 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
         "rhythm": np.maximum.reduceat(onsets, _RHYTHM_EDGES, axis=1) / (onsets[:, :1] + _TINY),
         "tonality": np.log(ridges[:, 0] / energy[:, 0] + np.float32(1e-5)),
         "steadiness": ridges[:, 1:] / (ridges[:, :1] + np.float32(1e-6)),
-        "harmonicity": _pooled(sums["ridge_along_bands"] * _HAS_PARTNER, _WIDE_ZONES)
-        / (_pooled(sums["ridge_along_time"][:, :1], _WIDE_ZONES) + np.float32(1e-6)),
+        "harmonicity": _pooled(products[:, first_band_lag:] * _HAS_PARTNER, _WIDE_ZONES)
+        / (_pooled(products[:, 1:2], _WIDE_ZONES) + np.float32(1e-6)),
         "modulation": np.log(
             _pooled(sums["change"][:, :, 0], ZONES) * _SCALE_FRAMES / energy + np.float32(1e-4)
         ),

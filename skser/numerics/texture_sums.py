@@ -20,6 +20,7 @@ BAND_LAGS = (1, 2, 3, 4, 6)
 PEAK_EDGES = (-40, -10, -2, 2, 6, 14, 30, 62, 126)  # Frames after the loudest one.
 LOUDNESS_STEPS = (0.5, 0.2, 0.05, 0.01, 0.001, 0.0)
 
+_LAGS = (0, *(lag * N_BANDS for lag in TONE_LAGS), *BAND_LAGS)
 _FLOOR = 1e-6  # 60 dB below the peak.
 _EXPONENT = 0.3
 _TO_CEPSTRA = dct_basis(N_BANDS, N_CEPSTRA)
@@ -37,9 +38,8 @@ SUMS = np.dtype(
         ("around_peak", np.float32, (len(PEAK_EDGES) - 1, N_BANDS)),
         ("frames_above", np.float32, len(LOUDNESS_STEPS)),
         ("onset_correlation", np.float32, N_LAGS),
-        ("amplitude_squares", np.float32, N_BANDS),
-        ("ridge_along_time", np.float32, (len(TONE_LAGS), N_BANDS)),
-        ("ridge_along_bands", np.float32, (len(BAND_LAGS), N_BANDS)),
+        # Amplitude squared, then ridge times ridge at each of `TONE_LAGS` and of `BAND_LAGS`.
+        ("products", np.float32, (len(_LAGS), N_BANDS)),
         ("change", np.float32, (N_SCALES, 3, N_BANDS)),  # Squared, cubed, and cubed unsigned.
         ("slope", np.float32, (N_SCALES, 3, N_BANDS)),  # Squared, times change, and that unsigned.
         ("zone_change", np.float32, (N_SCALES, N_ZONES, N_ZONES)),
@@ -72,6 +72,12 @@ def _add_lagged_products(values: np.ndarray, lag: int, total: np.ndarray) -> Non
         start += 4 * N_BANDS
     for at in range(start, stop + N_BANDS):
         total[at % N_BANDS] += values[np.uint64(at)] * values[np.uint64(at + lag)]
+
+
+@subroutine
+def _projected(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    frames = values.reshape(-1, N_BANDS)
+    return np.dot(frames, basis, np.empty((len(frames), basis.shape[1]), np.float32))
 
 
 @subroutine
@@ -173,11 +179,8 @@ def _add_ridges(amplitude: np.ndarray, ridge: np.ndarray, sums: np.record) -> No
         ridge[i + 1] = amplitude[i + 1] - np.float32(0.5) * (amplitude[i] + amplitude[i + 2])
     for start in range(0, len(ridge), N_BANDS):
         ridge[start] = ridge[start + N_BANDS - 1] = 0
-    along_time, along_bands = sums["ridge_along_time"], sums["ridge_along_bands"]
-    for i in range(len(TONE_LAGS)):
-        _add_lagged_products(ridge, TONE_LAGS[i] * N_BANDS, along_time[i])
-    for i in range(len(BAND_LAGS)):
-        _add_lagged_products(ridge, BAND_LAGS[i], along_bands[i])
+    for i in range(len(_LAGS)):
+        _add_lagged_products(ridge if i else amplitude, _LAGS[i], sums["products"][i])
 
 
 @subroutine
@@ -239,11 +242,10 @@ def _fill(
     level, amplitude = np.empty(len(power), np.float32), np.empty(len(power), np.float32)
     loudness = _compress(power, level, amplitude)
     _add_spectra(level, amplitude, loudness, sums)
-    _add_cepstra(level.reshape(-1, N_BANDS) @ to_cepstra, loudness, sums)
-    _add_lagged_products(amplitude, 0, sums["amplitude_squares"])
+    _add_cepstra(_projected(level, to_cepstra), loudness, sums)
     spare = level
     _add_ridges(amplitude, spare, sums)
-    zones = amplitude.reshape(-1, N_BANDS) @ to_zones
+    zones = _projected(amplitude, to_zones)
     _add_rhythm(zones, sums["onset_correlation"])
     for scale in range(N_SCALES):
         if n_frames < 2:

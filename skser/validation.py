@@ -1,0 +1,41 @@
+"""Checking what a fitted estimator is given."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+
+def check_fitted(estimator: Any, attribute: str) -> None:
+    """`check_is_fitted`, without the cost of building tags if `fit` has set that attribute."""
+    if not hasattr(estimator, attribute):
+        check_is_fitted(estimator, attribute)
+
+
+def validate_queries(
+    estimator: Any,
+    X: Any,
+    dtypes: tuple[type, ...] = (np.float64,),
+    allow_nan: bool = False,
+    allow_nd: bool = False,
+) -> np.ndarray:
+    """`X` as a checked array of one of the `dtypes`, by default the first.
+
+    scikit-learn's checks take as long as one short clip's arithmetic, so a plain array that they
+    would pass skips them.
+    """
+    check_fitted(estimator, "n_features_in_")
+    if (
+        type(X) is np.ndarray
+        and X.dtype in (*dtypes, np.float32)
+        and (X.ndim == 2 or (allow_nd and X.ndim > 2))
+        and X.shape[1] == estimator.n_features_in_
+        and X.size > 0
+        and not hasattr(estimator, "feature_names_in_")
+        and (not np.isinf(X).any() if allow_nan else np.isfinite(X).all())
+    ):
+        return X if X.dtype in dtypes else X.astype(dtypes[0])
+    finite = "allow-nan" if allow_nan else True
+    return validate_data(
+        estimator, X, reset=False, dtype=dtypes, ensure_all_finite=finite, allow_nd=allow_nd
+    )
