@@ -1,19 +1,14 @@
 """Times everything that users call, beside a peer: `python -m benchmarks.speed [PART ...]`.
 
-The inputs are synthetic, from seeds that no default was chosen on. Only `headline` needs the real
-recordings.
+Only `headline` needs the real recordings.
 """
 
 import sys
-import tempfile
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
-import soundfile
-import soxr
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
@@ -26,29 +21,12 @@ from sklearn.svm import SVC
 import skser
 from benchmarks import baselines, peer
 from benchmarks.common import RATE, SETS, header, real_noise, real_set, row
-from benchmarks.timing import compare, cores, report, run_python, seconds, start_table
-from skser.datasets import make_noise, make_sound_events
+from benchmarks.inputs import NOISE, clips, files
+from benchmarks.processes import commands, memory, startup
+from benchmarks.timing import Rival, compare, cores, race, start_table
+from skser.datasets import make_sound_events
 
-SCRATCH = tempfile.TemporaryDirectory()
-NOISE = make_noise("babble", 5, random_state=77).samples
 PEER_CLIPS = 10  # Peers that take clips one by one are timed on this many, and scaled up.
-
-
-@cache
-def clips(count: int, duration: float) -> tuple[list[np.ndarray], np.ndarray]:
-    events, labels = make_sound_events(min(count, 10), -(-count // 10), random_state=77)
-    return [np.resize(event.samples, int(duration * RATE)) for event in events], labels
-
-
-@cache
-def files(count: int, duration: float) -> tuple[list[str], np.ndarray]:
-    """The same clips as 44.1 kHz WAV files in class folders."""
-    paths = []
-    for index, (samples, label) in enumerate(zip(*clips(count, duration), strict=True)):
-        paths.append(Path(SCRATCH.name, f"{count}x{duration}", label, f"{index}.wav"))
-        paths[-1].parent.mkdir(parents=True, exist_ok=True)
-        soundfile.write(paths[-1], soxr.resample(samples, RATE, 44100), 44100)
-    return [str(path) for path in paths], clips(count, duration)[1]
 
 
 def with_jobs(estimator: Any, n_jobs: int) -> Any:
@@ -56,9 +34,9 @@ def with_jobs(estimator: Any, n_jobs: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(names, n_jobs))
 
 
-def clip_by_clip(function: Callable[[np.ndarray], Any], X: list[Any]) -> float:
-    some = X[:PEER_CLIPS]
-    return seconds(lambda: [function(peer.read(clip)) for clip in some]) * len(X) / len(some)
+def clip_by_clip(name: str, function: Callable[[np.ndarray], Any], X: list[Any]) -> Rival:
+    some = X[:: -(-len(X) // PEER_CLIPS)]
+    return Rival(name, lambda: [function(peer.read(clip)) for clip in some], len(X) / len(some))
 
 
 def transform_all(transformer: Any, X: Any) -> None:
@@ -66,10 +44,11 @@ def transform_all(transformer: Any, X: Any) -> None:
         pass
 
 
-def transformers() -> None:
+def transformer_cases() -> dict[str, tuple[Any, str, Callable[[np.ndarray], Any]]]:
+    """Each transformer, with its peer's name and function."""
     maps = [cls().fit([NOISE]) for cls in (skser.ScaleFrequencyMap, skser.DampingFrequencyMap)]
     scale, damping = (baselines.BatchedPursuit(fitted.dictionary_) for fitted in maps)
-    cases = {
+    return {
         "GammatoneSpectrogram": (
             skser.GammatoneSpectrogram(),
             "erb_filterbank",
@@ -91,91 +70,88 @@ def transformers() -> None:
         "DampingFrequencyMap": (maps[1], "NumPy pursuit", damping),
         "BalancedMaps": (skser.BalancedMaps(), "NumPy pursuits", lambda x: (scale(x), damping(x))),
     }
+
+
+def transformers() -> None:
     inputs = {
         "1 x 1 s": clips(1, 1)[0],
         "200 x 0.2 s": clips(200, 0.2)[0],
         "40 x 5 s": clips(40, 5)[0],
+        "40 files": files(40, 5)[0],
     }
-    inputs["40 files"] = files(40, 5)[0]
     start_table()
-    scaling = []
-    for name, (transformer, peer_name, baseline) in cases.items():
-        one, two = (with_jobs(transformer, n).fit(inputs["40 x 5 s"]) for n in (1, 2))
-        with cores(1):
+    with cores(1):
+        for name, (transformer, *baseline) in transformer_cases().items():
+            transformer.fit(inputs["40 x 5 s"])
             for label, X in inputs.items():
-                job = partial(transform_all, one, X)
-                compare(f"{name}, {label}", job, peer_name, clip_by_clip(baseline, X))
-            usual, many, long, silent = (
-                seconds(partial(transform_all, one, X))
-                for X in (
-                    inputs["40 x 5 s"],
-                    clips(400, 5)[0],
-                    clips(40, 50)[0],
-                    [np.eye(1, 5 * RATE, dtype=np.float32)[0]] * 40,
-                )
-            )
-        with cores(2):
-            shared = seconds(partial(transform_all, two, clips(400, 5)[0]))
-        scaling.append((name, many / usual, long / usual, silent / usual, many / shared))
+                job = partial(transform_all, transformer, X)
+                compare({f"{name}, {label}": job}, clip_by_clip(*baseline, X))
+
+
+def scaling() -> None:
+    usual, many, long = clips(40, 5)[0], clips(400, 5)[0], clips(40, 50)[0]
+    silent = [np.eye(1, 5 * RATE, dtype=np.float32)[0]] * 400
     header("Time against 40 x 5 s", "10 x clips", "10 x length", "Silence", "Speed-up on 2 cores")
-    for name, *ratios in scaling:
+    for name, (transformer, *_) in transformer_cases().items():
+        one, two = (partial(transform_all, with_jobs(transformer, n).fit(usual)) for n in (1, 2))
+        # The usual job runs ten times over, as a short job's fastest run has more luck in it.
+        jobs = [lambda one=one: [one(usual) for _ in range(10)]]
+        jobs += [*(partial(one, X) for X in (many, long, silent)), partial(two, many)]
+        with cores(2):
+            base, more, longer, quiet, shared = (timing.seconds for timing in race(*jobs))
+        ratios = 10 * more / base, 10 * longer / base, quiet / more, more / shared
         row(name, *(f"{ratio:.2f}" for ratio in ratios))
 
 
 def classifiers() -> None:
     events, labels = make_sound_events(50, 54, random_state=77)
     spd, held_out = skser.make_spd_pipeline()[:-1].fit_transform(events), np.arange(2700) % 54 >= 50
+    templates, queries = spd[~held_out], spd[held_out]
     X, y = make_classification(25_000, 125, n_informative=40, n_classes=50, random_state=77)
     start_table()
-    for n_cores in (1, 2):
+    for n_cores, on in ((1, "1 core"), (2, "2 cores")):
         with cores(n_cores):
-            on = f"{n_cores} core" + "s" * (n_cores > 1)
             knn = skser.MissingFeatureKNN(n_jobs=n_cores)
+            fit = partial(knn.fit, templates, labels[~held_out])
+            compare({f"MissingFeatureKNN.fit, 2,500, {on}": fit})
             compare(
-                f"MissingFeatureKNN.fit, 2,500, {on}",
-                partial(knn.fit, spd[~held_out], labels[~held_out]),
-            )
-            plain = seconds(
-                partial(baselines.nearest_by_equation_17, spd[~held_out], spd[held_out])
-            )
-            compare(
-                f"MissingFeatureKNN.predict, 200, {on}",
-                partial(knn.predict, spd[held_out]),
-                "NumPy Eq. 17",
-                plain,
+                {f"MissingFeatureKNN.predict, 200, {on}": partial(knn.predict, queries)},
+                Rival(
+                    "NumPy Eq. 17", partial(baselines.nearest_by_equation_17, templates, queries)
+                ),
             )
             for size, n_atoms in ((49, 2500), (125, 450)):
-                _sparse_coding(
-                    X[:, :size], y, n_atoms, n_cores, f"{size} x {n_atoms}, 500 queries, {on}"
-                )
-            kernel_pca = seconds(
-                partial(KernelPCA(kernel="rbf", eigen_solver="dense").fit, X[:2500])
-            )
-            for model in (skser.HKWDA(), skser.KernelWeightedFisherSRC(n_jobs=n_cores)):
-                name = type(model).__name__
-                compare(
-                    f"{name}.fit, 2,500, {on}",
-                    partial(model.fit, X[:2500], y[:2500]),
-                    "KernelPCA",
-                    kernel_pca,
-                )
-                compare(f"{name}.predict, 500, {on}", partial(model.predict, X[-500:]))
-            compare(f"HKWDA.fit, 25,000, {on}", partial(skser.HKWDA().fit, X, y))
-            models = (
-                CalibratedClassifierCV(SVC(), cv=3, ensemble=False),
-                skser.CalibratedKernelRidge(n_jobs=n_cores),
-            )
-            for method, arguments in (
-                ("fit", (X[:2500], y[:2500])),
-                ("predict_proba", (X[-2500:],)),
-            ):
-                theirs, ours = (partial(getattr(model, method), *arguments) for model in models)
-                compare(
-                    f"CalibratedKernelRidge.{method}, 2,500, {on}",
-                    ours,
-                    "calibrated SVC",
-                    seconds(theirs),
-                )
+                case = f"Sparse codes, {size} x {n_atoms}, 500 queries, {on}"
+                _sparse_coding(X[:, :size], y, n_atoms, n_cores, case)
+            _discriminants(X, y, n_cores, on)
+            _calibrated(X, y, n_cores, on)
+
+
+def _discriminants(X: np.ndarray, y: np.ndarray, n_cores: int, on: str) -> None:
+    both = {
+        "HKWDA": skser.HKWDA(),
+        "KernelWeightedFisherSRC": skser.KernelWeightedFisherSRC(n_jobs=n_cores),
+    }
+    compare(
+        {
+            f"{name}.fit, 2,500, {on}": partial(m.fit, X[:2500], y[:2500])
+            for name, m in both.items()
+        },
+        Rival("KernelPCA", partial(KernelPCA(kernel="rbf", eigen_solver="dense").fit, X[:2500])),
+    )
+    compare(
+        {f"{name}.predict, 500, {on}": partial(m.predict, X[-500:]) for name, m in both.items()}
+    )
+    compare({f"HKWDA.fit, 25,000, {on}": partial(skser.HKWDA().fit, X, y)})
+
+
+def _calibrated(X: np.ndarray, y: np.ndarray, n_cores: int, on: str) -> None:
+    svc = CalibratedClassifierCV(SVC(), cv=3, ensemble=False)
+    ridge = skser.CalibratedKernelRidge(n_jobs=n_cores)
+    for method, arguments in (("fit", (X[:2500], y[:2500])), ("predict_proba", (X[-2500:],))):
+        theirs, ours = (partial(getattr(model, method), *arguments) for model in (svc, ridge))
+        case = f"CalibratedKernelRidge.{method}, 2,500, {on}"
+        compare({case: ours}, Rival("calibrated SVC", theirs))
 
 
 def _sparse_coding(X: np.ndarray, y: np.ndarray, n_atoms: int, n_cores: int, case: str) -> None:
@@ -188,7 +164,7 @@ def _sparse_coding(X: np.ndarray, y: np.ndarray, n_atoms: int, n_cores: int, cas
         for codes in (ours(), theirs())
     ]
     np.testing.assert_allclose(*objectives, rtol=1e-6)
-    compare(f"Sparse codes, {case}", ours, "SPAMS", seconds(theirs))
+    compare({case: ours}, Rival("SPAMS", theirs))
 
 
 def fit_and_predict(model: Any, X: Any, y: np.ndarray, test: np.ndarray, noise: np.ndarray) -> None:
@@ -205,23 +181,22 @@ def models() -> None:
     inputs = {"200 x 0.2 s": clips(200, 0.2), "2,000 x 0.2 s": clips(2000, 0.2)}
     inputs |= {"200 x 5 s": clips(200, 5), "200 files": files(200, 5)}
     start_table()
-    for n_cores in (1, 2):
-        with cores(n_cores):
-            fitted = {name: with_jobs(model, n_cores) for name, model in ours.items()}
-            recipe = peer.Peer()
-            for label, (X, y) in inputs.items():
-                job = partial(
-                    fit_and_predict, X=X, y=y, test=np.arange(len(y)) % 5 == 0, noise=NOISE
-                )
-                theirs = seconds(partial(job, recipe))
-                for name, model in fitted.items():
-                    case = f"{name}, fit and predict, {label}, {n_cores} core" + "s" * (n_cores > 1)
-                    compare(case, partial(job, model), "MFCC + SVM", theirs)
-    theirs = seconds(partial(recipe.predict, clips(1, 1)[0]))
-    for name, model in fitted.items():
-        compare(
-            f"{name}, predict 1 x 1 s", partial(model.predict, clips(1, 1)[0]), "MFCC + SVM", theirs
-        )
+    recipe = peer.Peer()
+    for n_cores, on in ((1, "1 core"), (2, "2 cores")):
+        fitted = {name: with_jobs(model, n_cores) for name, model in ours.items()}
+        for label, (X, y) in inputs.items():
+            job = partial(fit_and_predict, X=X, y=y, test=np.arange(len(y)) % 5 == 0, noise=NOISE)
+            cases = {
+                f"{name}, fit and predict, {label}, {on}": partial(job, model)
+                for name, model in fitted.items()
+            }
+            with cores(n_cores):
+                compare(cases, Rival("MFCC + SVM", partial(job, recipe)))
+    one = clips(1, 1)[0]
+    compare(
+        {f"{name}, predict 1 x 1 s": partial(model.predict, one) for name, model in fitted.items()},
+        Rival("MFCC + SVM", partial(recipe.predict, one)),
+    )
 
 
 def headline() -> None:
@@ -238,7 +213,7 @@ def headline() -> None:
                 "fit and predict": [partial(job, model) for model in both],
                 "predict 1 x 1 s": [partial(model.predict, [noise[:RATE]]) for model in both],
             }.items():
-                compare(f"`{name}`, {label}", ours, "MFCC + SVM", seconds(theirs, 2))
+                compare({f"`{name}`, {label}": ours}, Rival("MFCC + SVM", theirs))
 
 
 def search() -> None:
@@ -250,85 +225,16 @@ def search() -> None:
     whole = make_pipeline(extractor, searcher)
     start_table()
     with cores(1):
-        compare("Feature extraction alone, 200 x 5 s", partial(extractor.fit_transform, X))
-        compare("12-point, 5-fold search alone", partial(searcher.fit, features, y))
-        compare("The search as a pipeline's last step", partial(whole.fit, X, y))
-
-
-def commands() -> None:
-    folder, scratch = Path(files(200, 5)[0][0]).parents[1], Path(SCRATCH.name)
-    model, peer_model, hour = scratch / "model", scratch / "peer", scratch / "hour.flac"
-    minute = np.resize(NOISE, 60 * RATE) / 20
-    for start, event in zip(range(0, 55 * RATE, 4 * RATE), clips(200, 1)[0][::14], strict=False):
-        minute[start : start + RATE] += event
-    with soundfile.SoundFile(hour, "w", 44100, 1) as file:
-        for block in [soxr.resample(minute, RATE, 44100)] * 60:
-            file.write(block)
-    start_table("Peak MB")
-    with cores(2):
-        for name, arguments in {
-            "train": (folder, "-o", model),
-            "predict": (model, folder),
-            "evaluate": (folder,),
-        }.items():
-            theirs = min(
-                run_python("-m", "benchmarks.peer", name, folder, peer_model) for _ in range(2)
-            )
-            ours, megabytes = min(run_python("-m", "skser", name, *arguments) for _ in range(2))
-            report(f"`skser {name}`, 200 files", ours, "MFCC + SVM script", theirs[0], megabytes)
-        for case, arguments in {
-            "`skser detect`, one hour of 44.1 kHz FLAC": ("-m", "skser", "detect", model, hour),
-            "`skser evaluate`, no arguments": ("-m", "skser", "evaluate"),
-            "`skser --help`": ("-m", "skser", "--help"),
-            "`import sklearn`": ("-c", "import sklearn"),
-            "`import sklearn, skser`": ("-c", "import sklearn, skser"),
-            "Importing `sklearn.svm` and `.pipeline`": (
-                "-c",
-                "import sklearn.svm, sklearn.pipeline",
-            ),
-            "Importing those and all of skser": (
-                "-c",
-                "import sklearn.svm, sklearn.pipeline; from skser import *",
-            ),
-        }.items():
-            _report_process(case, *arguments)
-        every_kernel = (
-            "import skser; X, y = skser.datasets.make_sound_events(2, 3)\n"
-            "for m in skser.make_spd_pipeline(), skser.make_maps_pipeline(), "
-            "skser.SoundEventClassifier(): m.fit(X, y).predict(X, noise=X[0])"
+        compare(
+            {
+                "Feature extraction alone, 200 x 5 s": partial(extractor.fit_transform, X),
+                "12-point, 5-fold search alone": partial(searcher.fit, features, y),
+                "The search as a pipeline's last step": partial(whole.fit, X, y),
+            }
         )
-        for case in ("All three models, first run", "All three models, second run"):
-            _report_process(case, "-c", every_kernel, NUMBA_CACHE_DIR=str(scratch / "cache"))
 
 
-def memory() -> None:
-    folder = Path(files(200, 5)[0][0]).parents[1]
-    start = f"import skser; c = skser.datasets.load_clips({str(folder)!r}); "
-    start_table("Peak MB")
-    for case, model, repeats in [
-        ("SPD pipeline, fit and predict, 2,000 files of 5 s", "make_spd_pipeline(n_jobs=2)", 10),
-        (
-            "SoundEventClassifier, fit, 20,000 files of 5 s",
-            "SoundEventClassifier()",
-            100,
-        ),
-    ]:
-        script = f"X, y = list(c.data) * {repeats}, list(c.target) * {repeats}; "
-        script += f"skser.{model}.fit(X, y).predict(X[:2000])"
-        _report_process(case, "-c", start + script)
-    script = (
-        "import skser, sklearn.datasets as d; "
-        "skser.HKWDA().fit(*d.make_classification(25000, 125, n_informative=40, n_classes=50))"
-    )
-    _report_process("HKWDA.fit, 25,000", "-c", script)
-
-
-def _report_process(case: str, *arguments: Any, **environment: str) -> None:
-    elapsed, megabytes = run_python(*arguments, **environment)
-    report(case, elapsed, "", 0, megabytes)
-
-
-PARTS = (transformers, classifiers, models, search, commands, memory, headline)
+PARTS = (transformers, scaling, classifiers, models, search, commands, startup, memory, headline)
 
 if __name__ == "__main__":
     for part in PARTS:
