@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 
 from skser.cli.arguments import make_parser
 from skser.cli.output import report
@@ -19,14 +20,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Imported only now, so that --help and usage errors answer at once.
         with collection_paused():
-            from skser.cli import commands
             from skser.parallel import progress_bars
 
+            command = import_module(f"skser.cli.commands.{args.command}")
             gc.freeze()  # Or all those modules are searched for garbage at exit.
 
         with progress_bars(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: report(message, "warning")
-            status = getattr(commands, f"run_{args.command}")(args)
+            status = command.run(args)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # The reader, such as `head`, has had enough.

@@ -6,6 +6,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
 from skser.garbage import collection_paused
 
@@ -14,7 +16,7 @@ njit: Any = numba.njit  # Its type hints leave out some options.
 LANES = 8
 """Float32 values in one AVX2 vector. Innermost loops are padded to a multiple of it."""
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _LN2 = np.log(2.0)
 
 
@@ -54,11 +56,24 @@ def padded(size: int, multiple: int = LANES) -> int:
 
 def aligned(values: np.ndarray) -> np.ndarray:
     """A copy that starts on a cache line, so that no vector load straddles two."""
-    memory = np.empty(values.nbytes + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.empty(values.nbytes + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
     copy[...] = values
     return copy
+
+
+@intrinsic
+def prefetch(typing_context: Any, address: Any) -> Any:
+    """In a kernel, start loading an address into the cache. Any address is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, flag = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()), ir.IntType(32)
+        form = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], form)
+        builder.call(function, [pointer, flag(0), flag(3), flag(1)])  # To read, keep near, as data.
+
+    return numba.void(numba.intp), generate
 
 
 # Calls into the C maths library stop a loop from being vectorised; these polynomials do not.

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from skser.numerics.compiled import fast_log2, kernel
+from skser.numerics.compiled import CACHE_LINE, fast_log2, kernel, prefetch
 
 DB_PER_OCTAVE = 10 * np.log10(2.0)
-_CHUNK = 32  # Frames whose bin numbers are computed before they are counted.
+_CHUNK = 128  # Values whose cells are computed before they are counted.
+_AHEAD = 8 * _CHUNK
 
 
 def level_histogram(power: np.ndarray, bin_db: float, n_bins: int) -> np.ndarray:
@@ -43,13 +44,18 @@ def _count(
     values, cells = power.reshape(-1), counts.reshape(-1)
     last = np.float32(n_bins - 1)
     scale = np.float32(1) / max(peak, np.float32(1e-30))
-    bins = np.empty(_CHUNK * n_bands, np.uint32)
-    for start in range(0, len(values), len(bins)):
-        chunk = values[start : start + len(bins)]
-        for i in range(len(chunk)):
-            octaves = fast_log2(max(chunk[i] * scale, np.float32(1e-30)))
-            position = np.float32(n_bins) + bins_per_octave * octaves
-            bins[i] = np.int32(min(max(position, np.float32(0)), last))
-        for first in range(0, len(chunk), n_bands):
-            for band in range(n_bands):
-                cells[np.uint64(band * n_bins) + bins[np.uint64(first + band)]] += np.uint32(1)
+    first_cell = np.empty(n_bands + _CHUNK, np.uint32)
+    for i in range(len(first_cell)):
+        first_cell[i] = i % n_bands * n_bins
+    chosen = np.empty(_CHUNK, np.uint32)
+    for start in range(0, len(values), _CHUNK):
+        size, band = min(_CHUNK, len(values) - start), start % n_bands
+        for i in range(size):
+            octaves = fast_log2(max(values[np.uint64(start + i)] * scale, np.float32(1e-30)))
+            position = min(max(np.float32(n_bins) + bins_per_octave * octaves, np.float32(0)), last)
+            chosen[i] = first_cell[np.uint64(band + i)] + np.uint32(np.int32(position))
+        # A long clip is not in the cache, and the processor stops reading ahead while it counts.
+        for byte in range(0, 4 * _CHUNK, CACHE_LINE):
+            prefetch(values.ctypes.data + 4 * (start + _AHEAD) + byte)
+        for i in range(size):
+            cells[chosen[i]] += np.uint32(1)

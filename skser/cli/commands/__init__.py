@@ -1,0 +1,1 @@
+"""A module for each command, whose `run` takes the arguments and returns the exit status."""

@@ -1,0 +1,44 @@
+"""`skser predict`: label clips with a saved model."""
+
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from skser.audio.clip import Clip
+from skser.audio.gate import load
+from skser.cli.output import check_output, open_output, report, write_csv
+from skser.datasets.loading import as_source, find_audio
+from skser.parallel import parallel_map
+from skser.sound_event_classifier import load_model
+
+
+def run(args: Namespace) -> int:
+    model = load_model(args.model).set_params(n_jobs=None)
+    files: list[Path] = []
+    problems = []
+    for path in args.paths:
+        try:
+            files += (found := find_audio(path) if path.is_dir() else [path])
+            if not found:
+                problems.append(f"{path} has no audio files.")
+        except OSError as error:
+            problems.append(str(error))
+    check_output(args.output, [args.model, *files])
+    results = list(parallel_map(partial(_label_file, model, args.raw_rate), files, args.jobs))
+    with open_output(args.output) as file:
+        write_csv(file, ["file", "label", "score"], [r for r in results if isinstance(r, tuple)])
+    problems += [result for result in results if isinstance(result, str)]
+    for problem in problems:
+        report(problem)
+    return int(bool(problems))
+
+
+def _label_file(model: Any, raw_rate: int | None, file: Path) -> tuple[str, Any, float] | str:
+    """The file's row, or what is wrong with it."""
+    try:
+        clip = Clip(*load(as_source(file, raw_rate), model.sample_rate, "The clip"))
+    except (ValueError, OSError) as error:
+        return str(error)
+    probabilities = model.predict_proba([clip])[0]
+    return str(file), model.classes_.tolist()[probabilities.argmax()], float(probabilities.max())
