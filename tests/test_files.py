@@ -112,17 +112,36 @@ def with_data_size(content, size):
         ("x.mp3", lambda content: content * 2, "more audio than its header"),
         ("x.aiff", lambda content: content[:-500], "cut off"),
         ("x.flac", lambda content: content[:-500], "cut off"),
+        ("x.w64", lambda content: content[:-500], "cut off"),
+        ("x.au", lambda content: content[:-500], "cut off"),
+        ("x.sph", lambda content: content[:-500], "cut off"),
         ("x.m4a", lambda content: b"\0\0\0\x20ftypM4A " + bytes(500), "ffmpeg -i input.m4a"),
         ("x.raw", lambda content: content, "raw_sample_rate"),
     ],
 )
 def test_bad_files_are_named(name, damage, message, random, tmp_path):
-    container = "WAV" if name in ("x.m4a", "x.raw") else None
+    container = {"x.m4a": "WAV", "x.raw": "WAV", "x.sph": "NIST"}.get(name)
     path = write(tmp_path / "a" / name, random.uniform(-0.5, 0.5, 90000), format=container)
     path.write_bytes(damage(path.read_bytes()))
     for read in (lambda: [path], lambda: load_clips(tmp_path).data):
         with pytest.raises(ValueError, match=f"{name}.*({message})"):
             MFCC().fit_transform(read())
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("length", [999, 1000])
+@pytest.mark.parametrize("container", ["W64", "AU", "NIST"])
+def test_whole_files_of_rarer_formats_are_read(container, length, channels, random, tmp_path):
+    samples = random.uniform(-0.5, 0.5, (length, channels))
+    paths = [write(tmp_path / f"{name}.snd", samples, format=name) for name in ("WAV", container)]
+    np.testing.assert_allclose(*MFCC().fit_transform(paths), atol=1e-2)
+
+
+def test_a_table_names_all_its_missing_files(tmp_path):
+    write(tmp_path / "here.wav")
+    (tmp_path / "labels.csv").write_text("file,label\ngone.wav,a\nhere.wav,a\nlost.wav,b\n")
+    with pytest.raises(FileNotFoundError, match=r"line 2.*gone.wav.*\n.*line 4.*lost.wav"):
+        load_clips(tmp_path)
 
 
 def test_limits_are_checked_from_the_header(model, tmp_path, monkeypatch):

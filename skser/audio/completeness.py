@@ -24,12 +24,26 @@ def find_fault(path: Path, n_samples: int, sample_rate: int, is_mp3: bool) -> st
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if content[:4] in _CHUNKED:
             return _chunk_fault(content)
+        if (size := _declared_size(content[:24])) > len(content):
+            return f"is cut off: its header gives {size} bytes and it holds {len(content)}"
+        count = re.match(rb"NIST_1A.*?sample_count -i (\d+)", content[:1024], re.DOTALL)
+        if count and int(count[1]) > n_samples:
+            return f"is cut off: its header gives {int(count[1])} samples and it holds {n_samples}"
         # Each Ogg page names its stream, and libsndfile reads only the first stream.
         if content[:4] == b"OggS" and content.find(b"OggS\0\2", 4) > 0:
             return "holds several streams, as when files are joined"
         if is_mp3 and _mp3_samples(content, sample_rate) > n_samples:
             return "holds more audio than its header gives, as when MP3 files are cut or joined"
     return None
+
+
+def _declared_size(header: bytes) -> int:
+    """The size that a Wave64 or AU header gives its file, or 0."""
+    if header[:4] == b"riff":
+        return int.from_bytes(header[16:24], "little")
+    if header[:4] == b".snd" and header[8:12] != b"\xff" * 4:  # A stream's size is unknown.
+        return int.from_bytes(header[4:8], "big") + int.from_bytes(header[8:12], "big")
+    return 0
 
 
 def _chunk_fault(content: mmap.mmap) -> str | None:

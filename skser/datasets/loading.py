@@ -113,11 +113,18 @@ def _from_class_folders(folder: Path) -> tuple[list[Path], list[Row]]:
 def _from_table(table: Path) -> tuple[list[Path], list[Row]]:
     rows = read_label_table(table)
     places: dict[Path, str] = {}
+    missing = []
     for row in rows:
-        file = Path(os.path.normpath(_locate(row, table.parent)))
+        try:
+            file = Path(os.path.normpath(_locate(row, table.parent)))
+        except FileNotFoundError as error:
+            missing.append(str(error))
+            continue
         if file in places:
             raise ValueError(f"{row.place} repeats {file} from {places[file]}. Keep one row.")
         places[file] = row.place
+    if missing:
+        raise FileNotFoundError(_summary(missing))
     return list(places), rows
 
 
@@ -146,11 +153,14 @@ def _checked_sources(files: list[Path], raw_sample_rate: float | None) -> list[S
                     check_duration(audio.frames / audio.samplerate, MAX_CLIP_SECONDS, source)
         except (ValueError, OSError) as error:
             problems.append(str(error))
-    if len(problems) > _PROBLEMS_SHOWN:
-        problems[_PROBLEMS_SHOWN:] = [f"And {len(problems) - _PROBLEMS_SHOWN} more bad files."]
     if problems:
-        raise ValueError("\n".join(problems))
+        raise ValueError(_summary(problems))
     return sources
+
+
+def _summary(problems: list[str]) -> str:
+    n_more = len(problems) - _PROBLEMS_SHOWN
+    return "\n".join(problems[:_PROBLEMS_SHOWN] + [f"And {n_more} more bad files."] * (n_more > 0))
 
 
 def _column(rows: list[Row], name: str) -> Any:
