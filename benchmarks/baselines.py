@@ -1,13 +1,24 @@
 """Plain NumPy versions and peer libraries, which the speed benchmark times beside skser."""
 
+from collections.abc import Callable
+from typing import Any
+
 import librosa
 import numpy as np
 import spams
 from gammatone.filters import centre_freqs, erb_filterbank, make_erb_filters
 
-from benchmarks.peer import RATE
+from benchmarks.peer import RATE, read
+from benchmarks.timing import Rival
 
+_CLIPS_TIMED = 10
 _ERB_FILTERS = make_erb_filters(RATE, centre_freqs(RATE, 50, 100))
+
+
+def clip_by_clip(name: str, function: Callable[[np.ndarray], Any], X: list[Any]) -> Rival:
+    """A peer that takes clips one by one, timed on a few of them and scaled up."""
+    some = X[:: -(-len(X) // _CLIPS_TIMED)]
+    return Rival(name, lambda: [function(read(clip)) for clip in some], len(X) / len(some))
 
 
 def gammatone(samples: np.ndarray) -> np.ndarray:

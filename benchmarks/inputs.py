@@ -3,6 +3,7 @@
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -30,6 +31,11 @@ def files(count: int, duration: float) -> tuple[list[str], np.ndarray]:
         paths[-1].parent.mkdir(parents=True, exist_ok=True)
         soundfile.write(paths[-1], soxr.resample(samples, RATE, 44100), 44100)
     return [str(path) for path in paths], clips(count, duration)[1]
+
+
+def fit_and_predict(model: Any, X: Any, y: np.ndarray, test: np.ndarray, noise: np.ndarray) -> None:
+    model.fit([X[i] for i in np.flatnonzero(~test)], y[~test], noise=noise)
+    model.predict([X[i] for i in np.flatnonzero(test)], noise=noise)
 
 
 def class_folders() -> Path:

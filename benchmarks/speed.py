@@ -20,23 +20,18 @@ from sklearn.svm import SVC
 
 import skser
 from benchmarks import baselines, peer
+from benchmarks.baselines import clip_by_clip
 from benchmarks.common import RATE, SETS, header, real_noise, real_set, row
-from benchmarks.inputs import NOISE, clips, files
+from benchmarks.inputs import NOISE, clips, files, fit_and_predict
+from benchmarks.limits import limits
 from benchmarks.processes import commands, memory, startup
 from benchmarks.timing import Rival, compare, cores, race, start_table
 from skser.datasets import make_sound_events
-
-PEER_CLIPS = 10  # Peers that take clips one by one are timed on this many, and scaled up.
 
 
 def with_jobs(estimator: Any, n_jobs: int) -> Any:
     names = [name for name in estimator.get_params() if name.endswith("n_jobs")]
     return clone(estimator).set_params(**dict.fromkeys(names, n_jobs))
-
-
-def clip_by_clip(name: str, function: Callable[[np.ndarray], Any], X: list[Any]) -> Rival:
-    some = X[:: -(-len(X) // PEER_CLIPS)]
-    return Rival(name, lambda: [function(peer.read(clip)) for clip in some], len(X) / len(some))
 
 
 def transform_all(transformer: Any, X: Any) -> None:
@@ -167,11 +162,6 @@ def _sparse_coding(X: np.ndarray, y: np.ndarray, n_atoms: int, n_cores: int, cas
     compare({case: ours}, Rival("SPAMS", theirs))
 
 
-def fit_and_predict(model: Any, X: Any, y: np.ndarray, test: np.ndarray, noise: np.ndarray) -> None:
-    model.fit([X[i] for i in np.flatnonzero(~test)], y[~test], noise=noise)
-    model.predict([X[i] for i in np.flatnonzero(test)], noise=noise)
-
-
 def models() -> None:
     ours = {
         "SoundEventClassifier": skser.SoundEventClassifier(),
@@ -234,7 +224,18 @@ def search() -> None:
         )
 
 
-PARTS = (transformers, scaling, classifiers, models, search, commands, startup, memory, headline)
+PARTS = (
+    transformers,
+    scaling,
+    classifiers,
+    models,
+    limits,
+    search,
+    commands,
+    startup,
+    memory,
+    headline,
+)
 
 if __name__ == "__main__":
     for part in PARTS:

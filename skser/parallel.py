@@ -26,13 +26,15 @@ def parallel_map(
     n_jobs: int | None,
     unit: str = "clip",
     local: bool = False,
+    uses_blas: bool = True,
 ) -> Iterator[Any]:
     """Yield `function(item)` in order. Workers get slices of `items`, never all of them.
 
     `local` work shares too much data to leave this process, and always runs on threads.
     """
     n_jobs = effective_n_jobs(n_jobs) if len(items) > 1 else 1
-    return progress(_results(function, items, n_jobs, local), len(items), unit)
+    results = _results(function, items, n_jobs, local)
+    return progress(_on_one_blas_thread(results) if uses_blas else results, len(items), unit)
 
 
 def in_batches(items: Any, size: int) -> list[Any]:
@@ -70,27 +72,31 @@ def single_threaded_blas() -> Iterator[None]:
             pool.set_num_threads(count)
 
 
+def _on_one_blas_thread(results: Iterator[Any]) -> Iterator[Any]:
+    with single_threaded_blas():
+        yield from results
+
+
 def _results(
     function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int, local: bool
 ) -> Iterator[Any]:
-    with single_threaded_blas():
-        if n_jobs == 1:
-            yield from map(function, items)
-            return
-        on_threads = local or isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
-        if on_threads and len(items) >= _MANY_ITEMS:
-            items = yield from _while_quick(function, items)
-        size = 1 if local else min(_MAX_CHUNK, max(1, len(items) // (_CHUNKS_PER_JOB * n_jobs)))
-        chunks = in_batches(items, size)
-        if on_threads:
-            # joblib polls its threads, which adds about 10 ms to each call.
-            with ThreadPoolExecutor(min(n_jobs, cpu_count()) if local else n_jobs) as pool:
-                for results in pool.map(partial(_apply, function), chunks):
-                    yield from results
-        else:
-            tasks = (delayed(_apply)(function, chunk) for chunk in chunks)
-            for results in Parallel(n_jobs, return_as="generator")(tasks):
+    if n_jobs == 1:
+        yield from map(function, items)
+        return
+    on_threads = local or isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+    if on_threads and len(items) >= _MANY_ITEMS:
+        items = yield from _while_quick(function, items)
+    size = 1 if local else min(_MAX_CHUNK, max(1, len(items) // (_CHUNKS_PER_JOB * n_jobs)))
+    chunks = in_batches(items, size)
+    if on_threads:
+        # joblib polls its threads, which adds about 10 ms to each call.
+        with ThreadPoolExecutor(min(n_jobs, cpu_count()) if local else n_jobs) as pool:
+            for results in pool.map(partial(_apply, function), chunks):
                 yield from results
+    else:
+        tasks = (delayed(_apply)(function, chunk) for chunk in chunks)
+        for results in Parallel(n_jobs, return_as="generator")(tasks):
+            yield from results
 
 
 def _while_quick(

@@ -147,7 +147,7 @@ def _to_mono(samples: np.ndarray, name: str) -> np.ndarray:
             mono = mono[:, 0]
         elif mono.ndim == 2:
             mono = sum(mono.T[1:], mono[:, 0]) / np.float32(mono.shape[1])
-        if not math.isfinite(np.einsum("i->", mono)):
+        if samples.dtype.kind == "f" and not math.isfinite(np.einsum("i->", mono)):
             raise ValueError(
                 f"{name} has NaN or infinite samples. Replace them, for example with "
                 "numpy.nan_to_num, or remove it."

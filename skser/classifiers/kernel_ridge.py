@@ -87,17 +87,16 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         parts = self._equations_by_fold(problem, X, labels, weights, members)
         held_out = [random.permutation(rows)[:_CALIBRATION_ROWS_PER_FOLD] for rows in members]
 
-        def solve_without(fold: int | None) -> np.ndarray:
+        def solve_without(fold: int | None) -> Any:
             """The solution from all folds or, with one left out, that fold's scores."""
-            solution = problem.solve([part for i, part in enumerate(parts) if i != fold])
             if fold is None:
-                return solution
-            return problem.design(self._scaled(X[held_out[fold]])) @ solution.astype(np.float32)
+                return problem.solve(parts, np.float64)
+            others = parts[:fold] + parts[fold + 1 :]
+            return problem.held_out_scores(others, self._scaled(X[held_out[fold]]))
 
         left_out = [None, *range(len(parts))]
         solution, *scores = parallel_map(solve_without, left_out, self.n_jobs, "solve", local=True)
-        with single_threaded_blas():
-            self.dual_coef_, self.intercept_ = problem.uncentred(solution)
+        self.dual_coef_, self.intercept_ = solution
         self.sharpness_ = fit_sharpness(np.vstack(scores), labels[np.hstack(held_out)], n_groups)
         return self
 
@@ -141,9 +140,12 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
             for fold, rows in enumerate(members)
             for batch in np.array_split(rows, min(len(rows), 2 + len(rows) // _ROWS_PER_BATCH))
         ]
-        parts: list[Any] = [0] * len(members)
+        parts: list[np.ndarray] = []
         for fold, part in parallel_map(equations, batches, self.n_jobs, "batch", local=True):
-            parts[fold] += part
+            if fold < len(parts):
+                parts[fold] += part
+            else:
+                parts.append(part)
         return parts
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:

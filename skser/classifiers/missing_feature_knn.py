@@ -124,7 +124,8 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
         elif not 1 <= k <= len(self._labels):
             raise ValueError(f"n_neighbors must be from 1 to {len(self._labels)}, not {k}.")
         batches = in_batches(X, _QUERIES_PER_TASK)
-        found = parallel_map(partial(self._index.nearest, k=k), batches, self.n_jobs, "batch")
+        nearest, uses_blas = partial(self._index.nearest, k=k), self.metric_ == "euclidean"
+        found = parallel_map(nearest, batches, self.n_jobs, "batch", uses_blas=uses_blas)
         distances, indices = zip(*found, strict=True)
         return np.concatenate(distances), np.concatenate(indices)
 

@@ -50,8 +50,8 @@ class SPDImageFeature(StatelessMixin, TransformerMixin, BaseEstimator):
         images = validate_images(self, X, reset=False, allow_nan=True)
         batches = in_batches(images, _IMAGES_PER_TASK)
         moments = partial(block_moments, n_blocks=self.n_blocks, colour_map=self.colour_map)
-        features = np.concatenate(list(parallel_map(moments, batches, self.n_jobs, "batch")))
-        return features.reshape(len(images), -1)
+        features = parallel_map(moments, batches, self.n_jobs, "batch", uses_blas=False)
+        return np.concatenate(list(features)).reshape(len(images), -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names such as `red_band0_level9_mean`."""

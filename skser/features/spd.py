@@ -103,9 +103,9 @@ class SPDImage(
             profiles = {noise: self._profile(X, noise) for noise in shared}
             clips = [X[i : i + 1] for i in range(len(X))]
             masked_image = partial(self._masked_image, profiles, Recycler())
-            images = parallel_map(masked_image, clips, self.n_jobs)
+            images = parallel_map(masked_image, clips, self.n_jobs, uses_blas=False)
         else:
-            images = parallel_map(self._image, X, self.n_jobs)
+            images = parallel_map(self._image, X, self.n_jobs, uses_blas=False)
         return with_index(np.array(list(images), np.float32), getattr(X, "pandas_index", None))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -62,12 +62,14 @@ class NoisyCopies:
     ) -> Iterator[np.ndarray]:
         """Copies of `power`, which had `silence` frames of digital silence at its two ends."""
         cosines, textures = _synthetic_noises(self.bands)
+        amplitudes = np.zeros(power.size + 2, np.float32)
+        np.sqrt(power.ravel(), out=amplitudes[1:-1])
         for snr_db, shift, from_site, picks, margins, gains in plans.tolist():
             lead, tail = silence if margins[0] == _OWN_SILENCE else margins
             noises = self.site if from_site else textures
             noise = noises[picks[0] % len(noises)]
             mixture = np.zeros((lead + len(power) + tail, power.shape[1]), np.float32)
-            _vary(power, shift, gains[0], mixture[lead : lead + len(power)])
+            _vary(amplitudes, shift, gains[0], mixture[lead : lead + len(power)])
             _add_noise(mixture, noise, picks[1], gains[1], cosines, picks[2], snr_db)
             yield mixture
 
@@ -140,19 +142,21 @@ def _gains(db: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _vary(power: np.ndarray, shift: float, gains: np.ndarray, varied: np.ndarray) -> None:
-    """Move the spectrum by up to one band, and scale the bands."""
-    last = power.shape[1] - 1
-    share = np.float32(min(abs(shift), 1.0))
-    down, up = (share, np.float32(0)) if shift > 0 else (np.float32(0), share)
-    stay = np.float32(1) - share
-    for t in range(len(power)):
-        row = power[t]
-        varied[t, 0], varied[t, last] = gains[0] * row[0], gains[last] * row[last]
-        for i in range(last - 1):
-            # Blending amplitudes, not powers, widens spectral peaks less.
-            blend = up * np.sqrt(row[i]) + stay * np.sqrt(row[i + 1]) + down * np.sqrt(row[i + 2])
-            varied[t, i + 1] = gains[i + 1] * blend * blend
+def _vary(amplitudes: np.ndarray, shift: float, gains: np.ndarray, varied: np.ndarray) -> None:
+    """Move the spectrum by up to one band, and scale the bands. The two end bands do not move.
+
+    `amplitudes` is flat, with a zero at each end. Blending powers would widen spectral peaks more.
+    """
+    n_bands, side = len(gains), 2 if shift > 0 else 0
+    shares = np.empty(n_bands, np.float32)
+    for band in range(n_bands):
+        shares[band] = min(abs(shift), 1.0) * (0 < band < n_bands - 1)
+    for t in range(len(varied)):
+        for band in range(n_bands):
+            own = amplitudes[np.uint64(t * n_bands + band + 1)]
+            beside = amplitudes[np.uint64(t * n_bands + band + side)]
+            blend = (np.float32(1) - shares[band]) * own + shares[band] * beside
+            varied[t, band] = gains[band] * blend * blend
 
 
 @kernel

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import numba
+import numba.extending
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
 
 from skser.garbage import collection_paused
 
-njit: Any = numba.njit  # Its type hints leave out some options.
+# Numba's type hints leave out some options, and do not describe intrinsics.
+njit: Any = numba.njit
+intrinsic: Any = numba.extending.intrinsic
 
 LANES = 8
 """Float32 values in one AVX2 vector. Innermost loops are padded to a multiple of it."""

@@ -12,7 +12,8 @@ _LEAST_EIGENVALUE = 1e-11  # Of the largest.
 
 def rbf(rows: np.ndarray, landmarks: np.ndarray, landmark_squares: np.ndarray) -> np.ndarray:
     """`exp(-|row - landmark|^2)`, of shape (n_rows, n_landmarks)."""
-    exponents = (2 * rows) @ landmarks.T
+    exponents = rows @ landmarks.T
+    exponents *= 2
     exponents -= landmark_squares
     exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
     return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)  # No denormals.

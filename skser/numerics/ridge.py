@@ -1,9 +1,7 @@
 """Kernel ridge regression on landmarks, and the temperature that calibrates its scores."""
 
-from functools import reduce
-
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
@@ -22,46 +20,48 @@ class RidgeProblem:
         self._landmarks = landmarks = landmarks.astype(np.float32)
         self._squares = (landmarks**2).sum(axis=1)
         self._n_classes = n_classes
-        kernel = rbf(landmarks, landmarks, self._squares)
-        self._penalty = np.float32(penalty) * kernel
+        self._penalty = rbf(landmarks, landmarks, self._squares)
         # Centred kernel values lose less in float32, and leave only the priors to the intercept.
-        self._centre = kernel.mean(axis=0)
-
-    def design(self, rows: np.ndarray) -> np.ndarray:
-        """Centred kernel values, and a last column of ones."""
-        design = np.ones((len(rows), len(self._landmarks) + 1), np.float32)
-        kernel = rbf(rows.astype(np.float32, copy=False), self._landmarks, self._squares)
-        np.subtract(kernel, self._centre, out=design[:, :-1])
-        return design
+        self._centre = self._penalty.mean(axis=0)
+        self._penalty *= np.float32(penalty)
 
     def equations(self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """These rows' part of the normal equations: the matrix, then the right-hand sides."""
-        design = self.design(rows)
-        roots = np.sqrt(weights, dtype=np.float32)[:, None]
-        design *= roots
-        targets = roots * (labels[:, None] == np.arange(self._n_classes))
-        return np.hstack([design.T @ design, design.T @ targets])
+        size = len(self._landmarks)
+        columns = np.empty((len(rows), size + 1 + self._n_classes), np.float32)
+        np.subtract(self._kernel(rows), self._centre, out=columns[:, :size])
+        columns[:, size] = 1
+        columns[:, size + 1 :] = labels[:, None] == np.arange(self._n_classes)
+        columns *= np.sqrt(weights, dtype=np.float32)[:, None]
+        return (columns.T @ columns)[: size + 1]
 
-    def solve(self, parts: list[np.ndarray]) -> np.ndarray:
-        """Coefficients of the `design` columns, (n_landmarks + 1, n_classes)."""
-        equations = reduce(np.add, parts)
-        size = len(equations)
-        matrix = equations[:, :size].astype(np.float64)
-        jitter = _JITTER * max(np.trace(matrix[:-1, :-1]) / size, 1e-3)
-        matrix[:-1, :-1] += self._penalty
+    def solve(self, parts: list[np.ndarray], dtype: type) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients of kernel values, (n_landmarks, n_classes), and the intercept."""
+        size = len(self._landmarks) + 1
+        matrix: np.ndarray = np.empty((size, size), dtype)
+        jitter = _JITTER * max(sum(np.trace(part[:-1, : size - 1]) for part in parts) / size, 1e-3)
         # Rounding in float32 can leave the matrix of near-duplicate rows slightly indefinite.
         while True:
+            matrix[:] = parts[0][:, :size]
+            for part in parts[1:]:
+                matrix += part[:, :size]
+            matrix[:-1, :-1] += self._penalty
             matrix.flat[:: size + 1] += jitter
             try:
-                factor = np.linalg.cholesky(matrix.T)  # SciPy's would hold the GIL.
+                factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+                break
             except np.linalg.LinAlgError:
                 jitter *= 10
-            else:
-                return cho_solve((factor.T, False), equations[:, size:], check_finite=False)
-
-    def uncentred(self, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The coefficients of plain kernel values, and the intercept."""
+        solution = cho_solve(factor, sum(part[:, size:] for part in parts), check_finite=False)
         return solution[:-1], solution[-1] - self._centre @ solution[:-1]
+
+    def held_out_scores(self, parts: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """The scores of `rows` after training on `parts`, near enough to calibrate with."""
+        coefficients, intercept = self.solve(parts, np.float32)
+        return self._kernel(rows) @ coefficients + intercept
+
+    def _kernel(self, rows: np.ndarray) -> np.ndarray:
+        return rbf(rows.astype(np.float32, copy=False), self._landmarks, self._squares)
 
 
 def fit_sharpness(scores: np.ndarray, labels: np.ndarray, n_independent: int) -> float:
