@@ -14,7 +14,7 @@ from skser.audio.gate import open_source
 from skser.features.base import model_sample_rate
 from skser.numerics.activity import FRAME_SECONDS, active_runs, excess_db
 from skser.numerics.filterbank import Bands
-from skser.parallel import progress
+from skser.parallel import in_batches, progress
 
 # In frames. Each minute is analysed with 15 s of context on both sides. The grid is fixed, so
 # results do not depend on the blocks in which the audio arrives.
@@ -87,9 +87,8 @@ def _resampled(blocks: Iterator[np.ndarray], rate: float, new_rate: float) -> It
     for block in blocks:
         # Starting from zero keeps a DC offset from sounding like a click.
         offset = block[0] if offset is None else offset
-        for start in range(0, len(block), _SAMPLES_PER_BLOCK):
-            part = block[start : start + _SAMPLES_PER_BLOCK] - offset
-            yield part if rate == new_rate else stream.resample_chunk(part)
+        for part in in_batches(block, _SAMPLES_PER_BLOCK):
+            yield part - offset if rate == new_rate else stream.resample_chunk(part - offset)
     yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 

@@ -18,7 +18,7 @@ from skser.audio.gate import decode, load_at_rate
 from skser.audio.mixing import add_noise
 from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.features.base import model_sample_rate
-from skser.parallel import parallel_map, progress
+from skser.parallel import in_batches, parallel_map, progress
 
 _CLIPS_PER_BATCH = 256
 _SAMPLES_KEPT = 200_000_000  # Decoded audio up to this size is kept for all folds.
@@ -136,13 +136,13 @@ def evaluate(
     predictions = {condition: np.empty_like(y) for condition in conditions}
     for train, test in progress(iter(splits), len(splits), "fold"):
         model = call(clone(estimator).fit, clips[train], y[train])
-        for batch in gen_batches(len(test), _CLIPS_PER_BATCH):
-            clean = [decode(rate, (i, clips[i])) for i in test[batch]]
+        for batch in in_batches(test, _CLIPS_PER_BATCH):
+            clean = [decode(rate, (i, clips[i])) for i in batch]
             for condition, snr_db in conditions.items():
                 audio = clean
                 if snr_db is not None:
                     audio = add_noise(clean, mixed_in, snr_db, random, sample_rate=rate)
-                predictions[condition][test[batch]] = call(model.predict, audio)
+                predictions[condition][batch] = call(model.predict, audio)
     return Evaluation(y, predictions)
 
 

@@ -30,7 +30,8 @@ def parallel_map(
 ) -> Iterator[Any]:
     """Yield `function(item)` in order. Workers get slices of `items`, never all of them.
 
-    `local` work shares too much data to leave this process, and always runs on threads.
+    `local` work shares too much data to leave this process, whatever the backend. Many quick items
+    stay on this thread. Unless `uses_blas` is false, BLAS is held to one thread meanwhile.
     """
     n_jobs = effective_n_jobs(n_jobs) if len(items) > 1 else 1
     results = _results(function, items, n_jobs, local)

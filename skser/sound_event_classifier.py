@@ -16,6 +16,7 @@ from skser.classifiers.kernel_ridge import CalibratedKernelRidge
 from skser.features.base import validate_audio
 from skser.features.texture import GammatoneTexture
 from skser.model_file import read_model, reporting_damage, write_model
+from skser.numerics.kernel_space import squared_norms
 from skser.numerics.texture import texture_names
 from skser.parameters import check_counts, check_positive, check_values
 
@@ -189,7 +190,7 @@ def load_model(path: str | os.PathLike) -> SoundEventClassifier:
             if array.shape != shape or not np.isfinite(array).all():
                 raise ValueError(f"its {name.rstrip('_')} is not a finite array of shape {shape}")
             setattr(model.classifier_, name, array)
-        model.classifier_.landmark_squares_ = (arrays["landmarks"] ** 2).sum(axis=1)
+        model.classifier_.landmark_squares_ = squared_norms(arrays["landmarks"])
         model.classifier_.sharpness_ = float(header["sharpness"])
         model.classifier_.classes_ = np.arange(n_classes)
         model.classifier_.n_features_in_ = n_features

@@ -7,7 +7,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 def check_fitted(estimator: Any, attribute: str) -> None:
-    """`check_is_fitted`, without the cost of building tags if `fit` has set that attribute."""
+    """`check_is_fitted` for methods that run once a clip, where building its tags would show.
+
+    Name one of the last attributes that `fit` sets, so that a failed fit does not count.
+    """
     if not hasattr(estimator, attribute):
         check_is_fitted(estimator, attribute)
 
@@ -24,12 +27,11 @@ def validate_queries(
     scikit-learn's checks take as long as one short clip's arithmetic, so a plain array that they
     would pass skips them.
     """
-    check_fitted(estimator, "n_features_in_")
     if (
         type(X) is np.ndarray
         and X.dtype in (*dtypes, np.float32)
         and (X.ndim == 2 or (allow_nd and X.ndim > 2))
-        and X.shape[1] == estimator.n_features_in_
+        and X.shape[1] == getattr(estimator, "n_features_in_", None)
         and X.size > 0
         and not hasattr(estimator, "feature_names_in_")
         and (not np.isinf(X).any() if allow_nan else np.isfinite(X).all())

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 import skser
 from skser import Clip, add_noise
+from skser.audio.gate import load_clip
 
 TRANSFORMERS = {
     "spd": skser.make_spd_pipeline()[:-1],
@@ -121,3 +122,8 @@ def test_add_noise_keeps_forms_and_is_seeded(random):
 def test_silent_noise_cannot_be_mixed():
     with pytest.raises(ValueError, match="noise for clip 0 is silent"):
         add_noise([np.arange(9.0)], np.zeros(100), 10)
+
+
+@given(level=st.integers(-32768, 32767))
+def test_a_resampled_constant_is_silence(level):
+    assert not load_clip(Clip(np.full(44100, level, np.int16), 44100), 16000, 0).any()

@@ -137,6 +137,25 @@ def test_whole_files_of_rarer_formats_are_read(container, length, channels, rand
     np.testing.assert_allclose(*MFCC().fit_transform(paths), atol=1e-2)
 
 
+@pytest.mark.parametrize(
+    ("name", "endian", "size_field"),
+    [
+        ("x.w64", "FILE", slice(16, 24)),
+        ("x.au", "BIG", slice(8, 12)),
+        ("x.au", "LITTLE", slice(8, 12)),
+    ],
+)
+def test_a_streamed_file_of_unknown_size_is_not_cut_off(name, endian, size_field, random, tmp_path):
+    path = write(tmp_path / name, random.uniform(-0.5, 0.5, 9000), endian=endian)
+    whole, content = MFCC().fit_transform([path]), bytearray(path.read_bytes())
+    path.write_bytes(content[:-500])
+    with pytest.raises(ValueError, match="cut off"):
+        MFCC().fit_transform([path])
+    content[size_field] = b"\xff" * len(content[size_field])
+    path.write_bytes(content)
+    np.testing.assert_array_equal(MFCC().fit_transform([path]), whole)
+
+
 def test_a_table_names_all_its_missing_files(tmp_path):
     write(tmp_path / "here.wav")
     (tmp_path / "labels.csv").write_text("file,label\ngone.wav,a\nhere.wav,a\nlost.wav,b\n")

@@ -101,3 +101,16 @@ def test_priors_move_the_boundary(random):
 def test_landmarks_lose_little():
     X, y = load_digits(return_X_y=True)
     assert HKWDA(n_landmarks=200).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
+
+
+@pytest.mark.parametrize("options", [{}, {"shrinkage": 1}, {"max_class_rank": 1}])
+def test_the_order_of_the_samples_does_not_matter(options, random):
+    y = np.arange(250) % 2
+    X, order = random.normal(y, 1 + y)[:, None], random.permutation(250)
+    first, second = (HKWDA(**options).fit(X[rows], y[rows]) for rows in (order, order[::-1]))
+    np.testing.assert_allclose(first.predict_proba(X), second.predict_proba(X), atol=1e-5)
+
+
+def test_a_far_too_narrow_kernel_stays_finite():
+    X, y = make_blobs(60, n_features=4, random_state=0)
+    assert np.isfinite(HKWDA(gamma=1).fit(1e9 * X, y).predict_proba(1e9 * X)).all()

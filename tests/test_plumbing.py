@@ -5,10 +5,12 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import skser
 from skser import GammatoneSpectrogram
 from skser.garbage import collection_paused
 from skser.numerics.recycling import Recycler
@@ -83,3 +85,15 @@ def test_the_quick_check_agrees_with_scikit_learns(dtypes, allow_nan, named):
             validate_data, fitted, X, reset=False, dtype=dtypes, ensure_all_finite=finite
         )
         assert outcome(validate_queries, fitted, X, dtypes, allow_nan) == expected
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["HKWDA", "CalibratedKernelRidge", "KernelWeightedFisherSRC", "SparseRepresentationClassifier"],
+)
+def test_a_failed_fit_does_not_count(name):
+    model = getattr(skser, name)()
+    with pytest.raises(ValueError, match="1 class"):
+        model.fit(np.eye(4), np.zeros(4, int))
+    with pytest.raises(NotFittedError):
+        model.predict(np.eye(4))

@@ -103,3 +103,10 @@ def test_moving_an_event_in_its_silence_barely_changes_the_features(events):
 def test_decibels_are_refused():
     with pytest.raises(ValueError, match="power, not decibels"):
         SPDImage().fit([np.full((5, 20), -30.0)])
+
+
+def test_images_fitted_on_lazy_spectrograms_take_arrays_too(random):
+    spectrograms = GammatoneSpectrogram().fit_transform(random.normal(size=(3, 4000)))
+    fitted = SPDImage().fit(spectrograms)
+    expected = fitted.transform(spectrograms)
+    np.testing.assert_array_equal(fitted.transform(np.asarray(spectrograms)), expected)

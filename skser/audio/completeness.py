@@ -38,11 +38,12 @@ def find_fault(path: Path, n_samples: int, sample_rate: int, is_mp3: bool) -> st
 
 
 def _declared_size(header: bytes) -> int:
-    """The size that a Wave64 or AU header gives its file, or 0."""
-    if header[:4] == b"riff":
+    """The size that a Wave64 or AU header gives its file, or 0. All ones mean "unknown"."""
+    if header[:4] == b"riff" and header[16:24] != b"\xff" * 8:
         return int.from_bytes(header[16:24], "little")
-    if header[:4] == b".snd" and header[8:12] != b"\xff" * 4:  # A stream's size is unknown.
-        return int.from_bytes(header[4:8], "big") + int.from_bytes(header[8:12], "big")
+    if header[:4] in (b".snd", b"dns.") and header[8:12] != b"\xff" * 4:
+        order: Literal["little", "big"] = "big" if header[:4] == b".snd" else "little"
+        return int.from_bytes(header[4:8], order) + int.from_bytes(header[8:12], order)
     return 0
 
 

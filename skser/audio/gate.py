@@ -56,7 +56,9 @@ def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
     if rate == new_rate:
         return samples
     if samples[0] and samples[-1]:  # An offset would ring at the ends; digital silence has none.
-        samples = samples - np.float32(_mean(samples))
+        # A constant's mean can be off by rounding, which `normalise` would then make loud.
+        constant = samples[0] == samples[-1] and (samples == samples[0]).all()
+        samples = samples - (samples[0] if constant else np.float32(_mean(samples)))
     resampled = soxr.resample(samples, rate, new_rate)
     return resampled if len(resampled) else np.zeros(1, np.float32)
 

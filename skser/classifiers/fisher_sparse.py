@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from skser.classifiers.hkwda import HKWDA
 from skser.classifiers.sparse_representation import SparseRepresentationClassifier
 from skser.parameters import check_positive
-from skser.validation import validate_queries
+from skser.validation import check_fitted, validate_queries
 
 
 class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
@@ -106,6 +106,7 @@ class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
         return estimator.set_params(**{name: getattr(self, name) for name in shared})
 
     def _project(self, X: Any) -> np.ndarray:
+        check_fitted(self, "n_iter_")
         X = validate_queries(self, X)
         return self.hkwda_.transform(X)
 

@@ -20,10 +20,11 @@ from skser.numerics.chernoff import chernoff_scatter, covariance_factor, leading
 from skser.numerics.kernel_space import inverse_cholesky, orthonormal_basis, rbf
 from skser.parallel import in_batches
 from skser.parameters import check_counts, check_option, check_positive
-from skser.validation import validate_queries
+from skser.validation import check_fitted, validate_queries
 
 KERNELS = ("rbf", "poly", "polynomial", "linear", "sigmoid", "precomputed")
 _MIN_COMPONENTS = 8
+_NULL_EIGENVALUE = 1e-13  # Of the largest.
 _TOTAL_RANK, _MIN_CLASS_RANK = 1200, 4
 _ROWS_PER_BATCH = 2048
 
@@ -39,6 +40,7 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
     ----------
     n_components : int, optional
         By default `n_classes - 1`, and at least 8. Capped at the rank of the kernel space.
+        Components beyond the rank of the criterion are zero.
     kernel : {"rbf", "poly", "linear", "sigmoid", "precomputed"} or callable
         As in `sklearn.metrics.pairwise_kernels`: a callable takes two samples. Negative
         eigenvalues of a kernel are dropped. "poly" and "sigmoid" act on centred samples.
@@ -129,6 +131,8 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         )
         wanted = self.n_components or max(len(counts) - 1, _MIN_COMPONENTS)
         self.eigenvalues_, directions = leading_eigenvectors(scatter, min(wanted, len(scatter)))
+        # Rounding alone would choose the directions in which the classes do not differ.
+        directions = directions * (self.eigenvalues_ > _NULL_EIGENVALUE * self.eigenvalues_[0])
         projection = whitening @ directions
         dual = basis @ projection
         signs = np.where(dual[np.abs(dual).argmax(axis=0), np.arange(dual.shape[1])] < 0, -1, 1)
@@ -184,22 +188,18 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         self._centre = 0.0 if callable(self.kernel) else X.mean(axis=0)
         self._gamma = self.gamma or 0.5 / (X.var(axis=0).sum() or 1.0)
         if self.kernel != "precomputed":
-            self._landmarks = self._scaled(X[self._chosen])
-            self._landmark_squares = (self._landmarks**2).sum(axis=1)
+            self._landmarks = X[self._chosen] - self._centre
         return orthonormal_basis(self._kernel(X[self._chosen]))
-
-    def _scaled(self, X: np.ndarray) -> np.ndarray:
-        return (X - self._centre) * (np.sqrt(self._gamma) if self.kernel == "rbf" else 1)
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
         if self.kernel == "precomputed":
             return X[:, self._chosen]
         if self.kernel == "rbf":
-            return rbf(self._scaled(X), self._landmarks, self._landmark_squares)
+            return rbf(X - self._centre, self._landmarks, gamma=self._gamma)
         coef0 = float(self.kernel != "sigmoid") if self.coef0 is None else self.coef0
         named = {"gamma": self._gamma, "degree": self.degree, "coef0": coef0, "filter_params": True}
         options = {} if callable(self.kernel) else named
-        return pairwise_kernels(self._scaled(X), self._landmarks, self.kernel, **options)
+        return pairwise_kernels(X - self._centre, self._landmarks, self.kernel, **options)
 
     def _kernel_times(self, X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         product = np.empty((len(X), matrix.shape[1]))
@@ -228,6 +228,7 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         self._class_offsets = np.log(self.priors_) - 0.5 * np.log(values).sum(axis=1)
 
     def _project(self, X: Any) -> np.ndarray:
+        check_fitted(self, "_class_offsets")
         X = validate_queries(self, X)
         return self._kernel_times(X, self._dual) - self._offset
 

@@ -8,11 +8,11 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
-from skser.numerics.kernel_space import rbf
+from skser.numerics.kernel_space import rbf, squared_norms
 from skser.numerics.ridge import RidgeProblem, fit_sharpness
 from skser.parallel import in_batches, parallel_map, single_threaded_blas
 from skser.parameters import check_counts, check_positive
-from skser.validation import validate_queries
+from skser.validation import check_fitted, validate_queries
 
 _N_FOLDS = 3
 _ROWS_PER_BATCH = 2048
@@ -79,7 +79,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         self._fit_scaling(X)
         chosen = choose_evenly(labels, self.n_landmarks, random)
         self.landmarks_ = self._scaled(X[chosen]).astype(float)
-        self.landmark_squares_ = (self.landmarks_**2).sum(axis=1)
+        self.landmark_squares_ = squared_norms(self.landmarks_)
         with single_threaded_blas():
             problem = RidgeProblem(self.landmarks_, len(self.classes_), self.alpha)
         members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
@@ -152,6 +152,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         return (X - self.mean_) / self.scale_
 
     def _validated(self, X: Any) -> np.ndarray:
+        check_fitted(self, "sharpness_")
         return validate_queries(self, X, (np.float64, np.float32))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:

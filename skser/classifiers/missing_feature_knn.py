@@ -12,7 +12,7 @@ from skser.numerics.euclidean import EuclideanIndex
 from skser.numerics.hellinger import HellingerIndex
 from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_option, check_positive
-from skser.validation import validate_queries
+from skser.validation import check_fitted, validate_queries
 
 _WEIGHT_POWERS = {"uniform": 0, "distance": 1, "steep": 8}
 _QUERIES_PER_TASK = 32
@@ -109,6 +109,7 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _masked(self, X: Any, mask: Any) -> np.ndarray:
+        check_fitted(self, "_index")
         X = validate_queries(self, X, (np.float64, np.float32), allow_nan=True)
         if mask is not None:
             mask = np.asarray(mask)

@@ -17,7 +17,7 @@ from skser.classifiers.base import as_decision, choose_evenly, encode_labels
 from skser.numerics.lasso import Lasso
 from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_positive
-from skser.validation import validate_queries
+from skser.validation import check_fitted, validate_queries
 
 _QUERIES_PER_TASK = 64
 
@@ -123,6 +123,7 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
 
     def _solve(self, X: Any, finish: Callable[..., Any]) -> list[Any]:
         """`finish(queries, atom indices, coefficients)` of each batch of queries."""
+        check_fitted(self, "n_iter_")
         queries = self._on_sphere(validate_queries(self, X))
         batches = in_batches(queries, _QUERIES_PER_TASK)
         solved = list(parallel_map(partial(self._batch, finish), batches, self.n_jobs, "batch"))

@@ -49,10 +49,11 @@ def validate_images(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = Fa
     if reset:
         finite = "allow-nan" if allow_nan else True
         X = validate_data(estimator, X, allow_nd=True, dtype=np.float32, ensure_all_finite=finite)
-    images = X if reset else validate_queries(estimator, X, (np.float32,), allow_nan, allow_nd=True)
-    if images.ndim > 3 or images.size == 0:
-        raise ValueError(f"Expected (n_clips, n_bands, width), and got shape {images.shape}.")
-    return images.reshape(len(images), -1, images.shape[-1])
+    else:
+        X = validate_queries(estimator, X, (np.float32,), allow_nan, allow_nd=True)
+    if X.ndim > 3 or X.size == 0:
+        raise ValueError(f"Expected (n_clips, n_bands, width), and got shape {X.shape}.")
+    return X.reshape(len(X), -1, X.shape[-1])
 
 
 def index_to_carry(X: Any) -> tuple[Any, int] | None:

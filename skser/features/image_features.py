@@ -13,6 +13,7 @@ from skser.numerics.image_blocks import COLOURS, block_moments, moment_names
 from skser.numerics.spectra import magnitude_spectrogram
 from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_option, check_positive
+from skser.validation import check_fitted
 
 _IMAGES_PER_TASK = 512
 
@@ -47,6 +48,7 @@ class SPDImageFeature(StatelessMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Features of shape (n_clips, 600) with the default parameters."""
+        check_fitted(self, "n_features_in_")
         images = validate_images(self, X, reset=False, allow_nan=True)
         batches = in_batches(images, _IMAGES_PER_TASK)
         moments = partial(block_moments, n_blocks=self.n_blocks, colour_map=self.colour_map)

@@ -5,6 +5,8 @@ The Hellinger distance is a metric, so for any fixed Gaussian `p`, `|H(a, p) - H
 it rules out all but a few templates in a hundred. The search is exact.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from skser.numerics.compiled import aligned, fast_exp2, kernel, padded, subroutine
@@ -22,7 +24,6 @@ class HellingerIndex:
     def __init__(self, templates: np.ndarray, variance_floor: float):
         self.variance_floor = variance_floor
         self._gaussians = aligned(self._to_gaussians(templates)[0])
-        self._pivots, _ = self._to_gaussians(np.tile(_PIVOTS, self._gaussians.shape[2]))
         self._codes = _pivot_codes(self._gaussians, self._pivots)
 
     def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -33,6 +34,10 @@ class HellingerIndex:
         first_tries = np.argpartition(bounds, k - 1, axis=1)[:, :k].copy()
         weights = reliable.astype(np.float32)
         return _search(self._gaussians, gaussians, weights, bounds, first_tries)
+
+    @cached_property
+    def _pivots(self) -> np.ndarray:
+        return self._to_gaussians(np.tile(_PIVOTS, self._gaussians.shape[2]))[0]
 
     def _to_gaussians(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows of mean, deviation and root of the deviation, and which blocks are reliable."""

@@ -10,13 +10,20 @@ from skser.parallel import single_threaded_blas
 _LEAST_EIGENVALUE = 1e-11  # Of the largest.
 
 
-def rbf(rows: np.ndarray, landmarks: np.ndarray, landmark_squares: np.ndarray) -> np.ndarray:
-    """`exp(-|row - landmark|^2)`, of shape (n_rows, n_landmarks)."""
+def squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def rbf(
+    rows: np.ndarray, landmarks: np.ndarray, squares: np.ndarray | None = None, gamma: float = 1
+) -> np.ndarray:
+    """`exp(-gamma * |row - landmark|^2)`. The landmarks' `squares` can be given to save time."""
     exponents = rows @ landmarks.T
-    exponents *= 2
-    exponents -= landmark_squares
-    exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
-    return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)  # No denormals.
+    exponents *= 2 * gamma
+    exponents -= gamma * (squared_norms(landmarks) if squares is None else squares)
+    exponents -= gamma * squared_norms(rows)[:, None]
+    # Lower values would lead to denormals, and higher ones come only from rounding.
+    return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 
 
 def inverse_cholesky(matrix: np.ndarray) -> np.ndarray:

@@ -18,9 +18,8 @@ class RidgeProblem:
 
     def __init__(self, landmarks: np.ndarray, n_classes: int, penalty: float):
         self._landmarks = landmarks = landmarks.astype(np.float32)
-        self._squares = (landmarks**2).sum(axis=1)
         self._n_classes = n_classes
-        self._penalty = rbf(landmarks, landmarks, self._squares)
+        self._penalty = rbf(landmarks, landmarks)
         # Centred kernel values lose less in float32, and leave only the priors to the intercept.
         self._centre = self._penalty.mean(axis=0)
         self._penalty *= np.float32(penalty)
@@ -61,7 +60,7 @@ class RidgeProblem:
         return self._kernel(rows) @ coefficients + intercept
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
-        return rbf(rows.astype(np.float32, copy=False), self._landmarks, self._squares)
+        return rbf(rows.astype(np.float32, copy=False), self._landmarks)
 
 
 def fit_sharpness(scores: np.ndarray, labels: np.ndarray, n_independent: int) -> float:

@@ -10,13 +10,15 @@ import numpy as np
 
 from skser.numerics.spectra import dct_basis
 from skser.numerics.texture_sums import (
+    AMPLITUDE_SQUARES,
     BAND_LAGS,
     N_BANDS,
     N_SCALES,
     N_ZONES,
+    RIDGE_ALONG_BANDS,
+    RIDGE_ALONG_TIME,
     SUMS,
     SWEEP_SCALES,
-    TONE_LAGS,
     ZONES,
 )
 
@@ -54,9 +56,9 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
     mean = sums["cepstrum_mean"]
     phases = sums["phase_level"] / (sums["phase_weight"][..., None] + _TINY)
     above, onsets = sums["frames_above"], sums["onset_correlation"]
-    products, first_band_lag = sums["products"], 1 + len(TONE_LAGS)
-    energy = _pooled(products[:, :1], ZONES) + _TINY
-    ridges = _pooled(products[:, 1:first_band_lag], ZONES)
+    products = sums["products"]
+    energy = _pooled(products[:, AMPLITUDE_SQUARES], ZONES) + _TINY
+    ridges = _pooled(products[:, RIDGE_ALONG_TIME], ZONES)
     change = _pooled(sums["change"], _WIDE_ZONES)
     slope = _pooled(sums["slope"][:, SWEEP_SCALES], _WIDE_INNER_ZONES)
     sweep_size = np.sqrt(slope[:, :, :1] * change[:, SWEEP_SCALES, :1]) + _TINY
@@ -74,8 +76,8 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
         "rhythm": np.maximum.reduceat(onsets, _RHYTHM_EDGES, axis=1) / (onsets[:, :1] + _TINY),
         "tonality": np.log(ridges[:, 0] / energy[:, 0] + np.float32(1e-5)),
         "steadiness": ridges[:, 1:] / (ridges[:, :1] + np.float32(1e-6)),
-        "harmonicity": _pooled(products[:, first_band_lag:] * _HAS_PARTNER, _WIDE_ZONES)
-        / (_pooled(products[:, 1:2], _WIDE_ZONES) + np.float32(1e-6)),
+        "harmonicity": _pooled(products[:, RIDGE_ALONG_BANDS] * _HAS_PARTNER, _WIDE_ZONES)
+        / (_pooled(products[:, RIDGE_ALONG_TIME][:, :1], _WIDE_ZONES) + np.float32(1e-6)),
         "modulation": np.log(
             _pooled(sums["change"][:, :, 0], ZONES) * _SCALE_FRAMES / energy + np.float32(1e-4)
         ),

@@ -20,7 +20,12 @@ BAND_LAGS = (1, 2, 3, 4, 6)
 PEAK_EDGES = (-40, -10, -2, 2, 6, 14, 30, 62, 126)  # Frames after the loudest one.
 LOUDNESS_STEPS = (0.5, 0.2, 0.05, 0.01, 0.001, 0.0)
 
+# The rows of `products`, which one loop fills because three would take longer to compile.
 _LAGS = (0, *(lag * N_BANDS for lag in TONE_LAGS), *BAND_LAGS)
+AMPLITUDE_SQUARES = slice(0, 1)
+RIDGE_ALONG_TIME = slice(1, 1 + len(TONE_LAGS))
+RIDGE_ALONG_BANDS = slice(1 + len(TONE_LAGS), len(_LAGS))
+
 _FLOOR = 1e-6  # 60 dB below the peak.
 _EXPONENT = 0.3
 _TO_CEPSTRA = dct_basis(N_BANDS, N_CEPSTRA)
@@ -38,7 +43,6 @@ SUMS = np.dtype(
         ("around_peak", np.float32, (len(PEAK_EDGES) - 1, N_BANDS)),
         ("frames_above", np.float32, len(LOUDNESS_STEPS)),
         ("onset_correlation", np.float32, N_LAGS),
-        # Amplitude squared, then ridge times ridge at each of `TONE_LAGS` and of `BAND_LAGS`.
         ("products", np.float32, (len(_LAGS), N_BANDS)),
         ("change", np.float32, (N_SCALES, 3, N_BANDS)),  # Squared, cubed, and cubed unsigned.
         ("slope", np.float32, (N_SCALES, 3, N_BANDS)),  # Squared, times change, and that unsigned.
@@ -174,7 +178,7 @@ def _add_rhythm(zones: np.ndarray, correlation: np.ndarray) -> None:
 
 
 @subroutine
-def _add_ridges(amplitude: np.ndarray, ridge: np.ndarray, sums: np.record) -> None:
+def _add_products(amplitude: np.ndarray, ridge: np.ndarray, sums: np.record) -> None:
     for i in range(len(amplitude) - 2):
         ridge[i + 1] = amplitude[i + 1] - np.float32(0.5) * (amplitude[i] + amplitude[i + 2])
     for start in range(0, len(ridge), N_BANDS):
@@ -244,7 +248,7 @@ def _fill(
     _add_spectra(level, amplitude, loudness, sums)
     _add_cepstra(_projected(level, to_cepstra), loudness, sums)
     spare = level
-    _add_ridges(amplitude, spare, sums)
+    _add_products(amplitude, spare, sums)
     zones = _projected(amplitude, to_zones)
     _add_rhythm(zones, sums["onset_correlation"])
     for scale in range(N_SCALES):
