@@ -45,6 +45,18 @@ def test_residual_energy_falls_as_in_a_plain_pursuit(seed, transformer):
     np.testing.assert_allclose(energies, plain_residual_energies(frame, atoms, 60), rtol=5e-3)
 
 
+@pytest.mark.parametrize("n_frames", [1, 9, 256, 515])
+@pytest.mark.parametrize("length", [5, 250, 256])
+@pytest.mark.parametrize("cls", [ScaleFrequencyMap, DampingFrequencyMap])
+def test_the_first_step_agrees_with_a_matrix_product(cls, length, n_frames, random):
+    atoms = dictionary(cls(frame_length=length))
+    frames = random.standard_normal((n_frames, length))
+    chosen, coefficients = Pursuit(atoms).decompose(frames, 1)
+    products = frames @ atoms.T
+    np.testing.assert_allclose(coefficients, np.take_along_axis(products, chosen, 1), rtol=1e-5)
+    np.testing.assert_allclose(np.abs(coefficients[:, 0]), np.abs(products).max(axis=1), rtol=1e-4)
+
+
 def test_planted_atoms_are_recovered_from_a_large_dictionary():
     atoms = dictionary(MAPS[2])
     planted = np.ravel_multi_index(([4, 5, 6], [3, 6, 5], [1, 3, 2], [0, 1, 0]), (8, 7, 4, 3))

@@ -1,5 +1,6 @@
 """The one way that kernels are compiled, and the arithmetic that they share."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -55,11 +56,15 @@ def padded(size: int, multiple: int = LANES) -> int:
     return -(-size // multiple) * multiple
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % CACHE_LINE)
+
+
 def aligned(values: np.ndarray) -> np.ndarray:
-    """A copy that starts on a cache line, so that no vector load straddles two."""
-    memory = np.empty(values.nbytes + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    """A copy that starts on a cache line."""
+    copy = aligned_empty(values.shape, values.dtype)
     copy[...] = values
     return copy
 

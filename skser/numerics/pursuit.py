@@ -1,14 +1,18 @@
 """Matching pursuit of many frames over one dictionary, and the paper's two dictionaries."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from skser.numerics.compiled import LANES, aligned, kernel, padded
+from skser.numerics.compiled import LANES, aligned, aligned_empty, kernel, padded, subroutine
 
 Values = Sequence[float]
 _NEGLIGIBLE = 1e-12  # Flushing such values to zero keeps products out of the slow denormal range.
-_FRAMES_PER_PRODUCT = 256
+_BELOW_ROUNDING = 1e-8  # Such values of a unit-norm atom do not count in float32.
+_SPAN_STEP = 4 * LANES
+_GROUP = 8  # Frames that are worked on together.
+_FRAMES_PER_BATCH = 32 * _GROUP
 
 
 def gabor_windows(scales: Values, offsets: np.ndarray) -> np.ndarray:
@@ -39,25 +43,39 @@ def modulated_atoms(
 class Pursuit:
     """Matching pursuit over unit-norm `atoms` of shape (n_atoms, length).
 
-    One matrix product correlates a frame with all atoms. Each step then updates the correlations
-    with a row of the Gram matrix and never forms the residual.
+    A frame is correlated with each atom once, over the span where the atom is not negligible. Each
+    step then updates the correlations with a row of the Gram matrix and never forms the residual.
     """
 
     def __init__(self, atoms: np.ndarray):
         filled = np.zeros((padded(len(atoms), 4 * LANES), atoms.shape[1]))
         filled[: len(atoms)] = atoms
-        self._atoms, self._gram = _flushed(filled.T), _flushed(filled @ filled.T)
+        self._atoms, self._gram = _flushed(filled).T, _flushed(filled @ filled.T)
 
     def decompose(self, frames: np.ndarray, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
         """The atom and coefficient of each step, (n_frames, n_steps). Ties go to the first atom."""
         chosen = np.empty((len(frames), n_steps), np.int32)
         coefficients = np.empty((len(frames), n_steps), np.float32)
         index_mask = np.int32(2 ** (len(self._gram) - 1).bit_length() - 1)
-        for start in range(0, len(frames), _FRAMES_PER_PRODUCT):
-            part = slice(start, start + _FRAMES_PER_PRODUCT)
-            correlations = np.ascontiguousarray(frames[part], np.float32) @ self._atoms
-            _pursue(correlations, self._gram, index_mask, chosen[part], coefficients[part])
+        batch = aligned_empty(
+            (padded(min(len(frames), _FRAMES_PER_BATCH), _GROUP), len(self._atoms))
+        )
+        batch[-_GROUP:] = 0
+        rows = aligned_empty((_GROUP, len(self._gram)))
+        dictionary = self._atoms.T, self._spans, self._gram, index_mask
+        for start in range(0, len(frames), _FRAMES_PER_BATCH):
+            part = slice(start, start + _FRAMES_PER_BATCH)
+            batch[: len(frames[part])] = frames[part]
+            _pursue(batch, *dictionary, rows, chosen[part], coefficients[part])
         return chosen, coefficients
+
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        """Each atom's first sample and the one after its last, rounded out to whole vectors."""
+        counts = np.abs(self._atoms) > _BELOW_ROUNDING
+        first, stop = counts.argmax(axis=0), len(counts) - counts[::-1].argmax(axis=0)
+        stop = np.minimum(stop + -stop % _SPAN_STEP, len(counts))
+        return np.column_stack([first - first % _SPAN_STEP, stop]).astype(np.uint64)
 
 
 @kernel
@@ -77,11 +95,32 @@ def _flushed(matrix: np.ndarray) -> np.ndarray:
     return aligned(np.where(np.abs(matrix) < _NEGLIGIBLE, 0, matrix).astype(np.float32))
 
 
+@subroutine
+def _correlate(group: np.ndarray, atoms: np.ndarray, spans: np.ndarray, rows: np.ndarray) -> None:
+    for atom in range(len(atoms)):
+        a = b = c = d = e = f = g = h = np.float32(0)  # Named sums stay in registers.
+        for t in range(spans[atom, 0], spans[atom, 1]):
+            value = atoms[atom, t]
+            a += value * group[0, t]
+            b += value * group[1, t]
+            c += value * group[2, t]
+            d += value * group[3, t]
+            e += value * group[4, t]
+            f += value * group[5, t]
+            g += value * group[6, t]
+            h += value * group[7, t]
+        rows[0, atom], rows[1, atom], rows[2, atom], rows[3, atom] = a, b, c, d
+        rows[4, atom], rows[5, atom], rows[6, atom], rows[7, atom] = e, f, g, h
+
+
 @kernel
 def _pursue(
-    correlations: np.ndarray,
+    frames: np.ndarray,
+    atoms: np.ndarray,
+    spans: np.ndarray,
     gram: np.ndarray,
     index_mask: np.int32,
+    rows: np.ndarray,
     chosen: np.ndarray,
     coefficients: np.ndarray,
 ) -> None:
@@ -91,14 +130,11 @@ def _pursue(
     tags = np.empty(len(gram), np.int32)
     for atom in range(len(gram)):
         tags[atom] = index_mask - atom
-    best = np.empty(len(correlations), np.int32)
-    rows = np.empty((LANES, len(gram)), np.float32)  # Aligned, and small enough for the cache.
+    best = np.empty(len(chosen), np.int32)
     # Frames take turns in groups, so that one frame's argmax overlaps with the next one's update.
-    for first in range(0, len(correlations), LANES):
-        n_rows = min(LANES, len(correlations) - first)
-        for row in range(n_rows):
-            for atom in range(len(gram)):
-                rows[row, atom] = correlations[np.uint64(first + row), atom]
+    for first in range(0, len(chosen), _GROUP):
+        n_rows = min(_GROUP, len(chosen) - first)
+        _correlate(frames[first : first + _GROUP], atoms, spans, rows)
         for step in range(-1, chosen.shape[1]):
             for row in range(n_rows):
                 frame = np.uint64(first + row)
