@@ -38,15 +38,20 @@ def limits() -> None:
     recipe = peer.Peer()
     start_table()
     with cores(1):
+        arrays = clips(40, 5)[0]
+        compare(
+            {"The texture's filterbank, 40 x 5 s": partial(_on_arrays, arrays, bands.power)},
+            baselines.clip_by_clip("librosa statistics", peer.features, arrays),
+        )
         compare(
             {
-                "Decoding and resampling alone, 40 files": partial(_on_files, few, len),
-                "Those and the MFCC arithmetic": partial(_on_files, few, mfcc),
+                "Decoding and resampling, 40 files": partial(_on_files, few, len),
+                "Those and MFCCs, 40 files": partial(_on_files, few, mfcc),
             },
             baselines.clip_by_clip("librosa", baselines.mean_mfcc, few),
         )
         compare(
-            {"Those and the texture kernels": partial(_on_files, few, texture)},
+            {"Those and the texture kernels, 40 files": partial(_on_files, few, texture)},
             baselines.clip_by_clip("librosa statistics", peer.features, few),
         )
         whole_job = partial(fit_and_predict, recipe, X, y, np.arange(len(y)) % 5 == 0, NOISE)
@@ -58,6 +63,11 @@ def limits() -> None:
             {"Both pursuits and MFCCs, 1 x 1 s": partial(maps_and_mfcc, clip)},
             Rival("MFCC + SVM", partial(recipe.predict, [clip])),
         )
+
+
+def _on_arrays(arrays: list[np.ndarray], work: Callable[[np.ndarray], Any]) -> None:
+    for samples in arrays:
+        work(samples)
 
 
 def _on_files(paths: list[str], work: Callable[[np.ndarray], Any]) -> None:
