@@ -17,10 +17,13 @@ from skser.audio.batch import (
 )
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry, check_sample_rate, is_path
 from skser.audio.gate import MAX_CHANNELS, load, load_clip
+from skser.numerics.recycling import keep_freed_memory
 from skser.parallel import parallel_map
 from skser.validation import check_fitted, validate_queries
 
 _SHORTEST_AUDIO_ROW = 64
+
+keep_freed_memory()
 
 
 def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:

@@ -8,11 +8,20 @@ from contextlib import suppress
 import numpy as np
 
 
+def keep_freed_memory() -> None:
+    """Free one large, untouched block, after which glibc reuses blocks up to that size.
+
+    Otherwise each clip's temporary arrays can be returned to the system and cleared again, which
+    takes as long as the features. See the dynamic `M_MMAP_THRESHOLD` in mallopt(3).
+    """
+    np.empty(30 << 20, np.uint8)  # The threshold stops at 32 MB.
+
+
 class Recycler:
     """A source of uninitialised float32 arrays, which threads can share.
 
-    `malloc` returns large blocks to the system, which clears them again for the next array. For a
-    long clip's spectrogram, that adds 40% to the time of the filterbank.
+    `malloc` always returns blocks over 32 MB to the system, which clears them again. For a long
+    clip's spectrogram, that adds 40% to the time of the filterbank.
     """
 
     def __init__(self) -> None:

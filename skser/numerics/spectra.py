@@ -11,7 +11,7 @@ from skser.parallel import in_batches
 
 _MEL_KNEE_HZ, _MEL_KNEE, _MEL_LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27  # Slaney's mel scale
 _RANGE_DB = 80
-_VALUES_PER_PART = 1 << 16
+_VALUES_PER_PART = 1 << 18  # Smaller parts would make threads queue for the GIL.
 
 
 def frames(samples: np.ndarray, length: int, hop: int, margin: int = 0) -> np.ndarray:
