@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 # Names are imported on first use, so that `skser --help` does not wait for scikit-learn.
 _MODULES = {
