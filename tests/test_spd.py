@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.exceptions import NotFittedError
 
 from skser import (
     GammatoneSpectrogram,
@@ -103,6 +104,14 @@ def test_moving_an_event_in_its_silence_barely_changes_the_features(events):
 def test_decibels_are_refused():
     with pytest.raises(ValueError, match="power, not decibels"):
         SPDImage().fit([np.full((5, 20), -30.0)])
+
+
+def test_a_failed_fit_gives_no_feature_names():
+    image = SPDImage()
+    with pytest.raises(ValueError, match="power, not decibels"):
+        image.fit(np.full((2, 5, 20), -30.0))
+    with pytest.raises(NotFittedError):
+        image.get_feature_names_out()
 
 
 def test_images_fitted_on_lazy_spectrograms_take_arrays_too(random):

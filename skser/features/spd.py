@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, check_non_negative
+from sklearn.utils.validation import check_non_negative
 
 from skser.audio.clip import Segment
 from skser.features.base import (
@@ -110,7 +110,7 @@ class SPDImage(
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The lower edge of each level bin."""
-        check_is_fitted(self)
+        check_fitted(self, "bin_db_")
         return as_names([f"{(i - self.n_bins) * self.bin_db_:g}dB" for i in range(self.n_bins)])
 
     def _validate(self, X: Any, reset: bool) -> Any:
