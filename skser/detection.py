@@ -88,7 +88,8 @@ def _resampled(blocks: Iterator[np.ndarray], rate: float, new_rate: float) -> It
         # Starting from zero keeps a DC offset from sounding like a click.
         offset = block[0] if offset is None else offset
         for part in in_batches(block, _SAMPLES_PER_BLOCK):
-            yield part - offset if rate == new_rate else stream.resample_chunk(part - offset)
+            shifted = part - offset
+            yield shifted if rate == new_rate else stream.resample_chunk(shifted)
     yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 

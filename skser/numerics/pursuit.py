@@ -11,7 +11,7 @@ Values = Sequence[float]
 _NEGLIGIBLE = 1e-12  # Flushing such values to zero keeps products out of the slow denormal range.
 _BELOW_ROUNDING = 1e-8  # Such values of a unit-norm atom do not count in float32.
 _SPAN_STEP = 4 * LANES
-_GROUP = 8  # Frames that are worked on together.
+_GROUP = 8  # Frames that are worked on together: `_correlate` has a sum for each.
 _FRAMES_PER_BATCH = 32 * _GROUP
 
 
@@ -57,10 +57,9 @@ class Pursuit:
         chosen = np.empty((len(frames), n_steps), np.int32)
         coefficients = np.empty((len(frames), n_steps), np.float32)
         index_mask = np.int32(2 ** (len(self._gram) - 1).bit_length() - 1)
-        batch = aligned_empty(
-            (padded(min(len(frames), _FRAMES_PER_BATCH), _GROUP), len(self._atoms))
-        )
-        batch[-_GROUP:] = 0
+        batch_size = padded(min(len(frames), _FRAMES_PER_BATCH), _GROUP)
+        batch = aligned_empty((batch_size, len(self._atoms)))
+        batch[-_GROUP:] = 0  # The last group is correlated whole, even if frames do not fill it.
         rows = aligned_empty((_GROUP, len(self._gram)))
         dictionary = self._atoms.T, self._spans, self._gram, index_mask
         for start in range(0, len(frames), _FRAMES_PER_BATCH):
@@ -72,9 +71,9 @@ class Pursuit:
     @cached_property
     def _spans(self) -> np.ndarray:
         """Each atom's first sample and the one after its last, rounded out to whole vectors."""
-        counts = np.abs(self._atoms) > _BELOW_ROUNDING
-        first, stop = counts.argmax(axis=0), len(counts) - counts[::-1].argmax(axis=0)
-        stop = np.minimum(stop + -stop % _SPAN_STEP, len(counts))
+        matters, length = np.abs(self._atoms) > _BELOW_ROUNDING, len(self._atoms)
+        first, stop = matters.argmax(axis=0), length - matters[::-1].argmax(axis=0)
+        stop = np.minimum(padded(stop, _SPAN_STEP), length)
         return np.column_stack([first - first % _SPAN_STEP, stop]).astype(np.uint64)
 
 

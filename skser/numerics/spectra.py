@@ -45,7 +45,7 @@ def dct_basis(size: int, n_terms: int) -> np.ndarray:
 
 
 def _magnitudes(samples: np.ndarray, length: int, hop: int) -> Iterator[np.ndarray]:
-    """The spectrogram in parts that fit the cache."""
+    """The spectrogram in parts, which bounds the temporary arrays of a long clip."""
     framed = frames(samples, length, hop, length // 2)
     for part in in_batches(framed, -(-_VALUES_PER_PART // length)):
         yield np.abs(fft.rfft(part * _hann(length)))
