@@ -77,7 +77,7 @@ def transformers() -> None:
     start_table()
     with cores(1):
         for name, (transformer, *baseline) in transformer_cases().items():
-            transformer.fit(inputs["40 x 5 s"])
+            compare({f"{name}, fit, 40 x 5 s": partial(transformer.fit, inputs["40 x 5 s"])})
             for label, X in inputs.items():
                 job = partial(transform_all, transformer, X)
                 compare({f"{name}, {label}": job}, clip_by_clip(*baseline, X))
@@ -118,6 +118,9 @@ def classifiers() -> None:
             for size, n_atoms in ((49, 2500), (125, 450)):
                 case = f"Sparse codes, {size} x {n_atoms}, 500 queries, {on}"
                 _sparse_coding(X[:, :size], y, n_atoms, n_cores, case)
+            src, name = skser.SparseRepresentationClassifier(n_jobs=n_cores), "Sparse classifier"
+            compare({f"{name}, fit, 2,500, {on}": partial(src.fit, X[:2500], y[:2500])})
+            compare({f"{name}, predict, 500, {on}": partial(src.predict, X[-500:])})
             _discriminants(X, y, n_cores, on)
             _calibrated(X, y, n_cores, on)
 
