@@ -18,8 +18,8 @@ from sklearn.svm import SVC
 import skser
 from benchmarks.common import RATE, SETS, header, pair, real_noise, real_set, row
 from benchmarks.peer import SNRS_DB, white_and_pink
-from skser.evaluation import split_noise
-from skser.numerics import augmentation
+from skser.evaluation.clips import split_noise
+from skser.numerics.texture import copies as augmentation
 
 HEARD, MIXED_IN = split_noise(real_noise("cafe"), RATE)
 TEXTURE = skser.GammatoneTexture(n_jobs=-1).fit([HEARD])

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.common import NOISES, RATE, header, real_noise, real_set, row
 from skser import SoundEventClassifier, detect_events
-from skser.evaluation import split_noise
+from skser.evaluation.clips import split_noise
 
 ONSET_TOLERANCE = 0.2
 

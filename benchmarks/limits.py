@@ -13,9 +13,9 @@ from benchmarks import baselines, peer
 from benchmarks.common import RATE
 from benchmarks.inputs import NOISE, clips, files, fit_and_predict
 from benchmarks.timing import Rival, compare, cores, start_table
-from skser.numerics.pursuit import Pursuit
-from skser.numerics.spectra import frames, mean_mfcc
-from skser.numerics.texture_sums import SUMS, texture_sums
+from skser.numerics.maps.pursuit import Pursuit
+from skser.numerics.spectra.short_time import frames, mean_mfcc
+from skser.numerics.texture.sums import SUMS, texture_sums
 
 
 def limits() -> None:

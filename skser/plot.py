@@ -13,11 +13,11 @@ from sklearn.base import clone
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Source
 from skser.audio.gate import load_at_rate, normalise
 from skser.audio.reading import MAX_NOISE_SECONDS
-from skser.detection import Event
-from skser.evaluation import Evaluation
+from skser.detection.events import Event
+from skser.evaluation.clips import Evaluation
 from skser.features.maps import DampingFrequencyMap, ScaleFrequencyMap
-from skser.numerics.filterbank import Bands
-from skser.numerics.image_blocks import block_limits
+from skser.numerics.spd.image_blocks import block_limits
+from skser.numerics.spectra.filterbank import Bands
 from skser.pipelines import make_spd_pipeline
 
 try:

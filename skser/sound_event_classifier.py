@@ -15,10 +15,10 @@ from skser.classifiers.base import encode_labels
 from skser.classifiers.kernel_ridge import CalibratedKernelRidge
 from skser.features.base import validate_audio
 from skser.features.texture import GammatoneTexture
-from skser.model_file import read_model, reporting_damage, write_model
-from skser.numerics.kernel_space import squared_norms
-from skser.numerics.texture import texture_names
+from skser.numerics.learning.kernel_space import squared_norms
+from skser.numerics.texture.features import texture_names
 from skser.parameters import check_counts, check_positive, check_values
+from skser.persistence.container import read_model, reporting_damage, write_model
 
 _SAVED_ARRAYS = ("mean_", "scale_", "landmarks_", "dual_coef_", "intercept_")
 

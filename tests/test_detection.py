@@ -3,9 +3,10 @@ import pytest
 import soundfile
 import soxr
 
-from skser import Clip, detect_events, detection, make_maps_pipeline, make_spd_pipeline
+from skser import Clip, detect_events, make_maps_pipeline, make_spd_pipeline
 from skser.audio import reading
 from skser.datasets import make_noise
+from skser.detection import events as detection
 
 ONSETS = [0.5, 10, 31, 44.7, 59.8, 63, 75, 120.02, 128]
 

@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 
 from skser import evaluate, make_spd_pipeline
 from skser.datasets import make_noise, make_sound_events
-from skser.evaluation import make_splits
+from skser.evaluation.clips import make_splits
 
 
 class Spy(BaseEstimator):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from skser import GammatoneSpectrogram
-from skser.numerics.filterbank import Bands
+from skser.numerics.spectra.filterbank import Bands
 
 
 def erb(hz):

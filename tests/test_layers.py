@@ -4,7 +4,7 @@ from pathlib import Path
 import skser
 
 LAYERS = [
-    {"parallel", "parameters", "validation", "garbage", "model_file"},
+    {"parallel", "parameters", "validation", "garbage", "persistence"},
     {"audio"},
     {"numerics"},
     {"features", "classifiers"},

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skser import MFCC, DampingFrequencyMap, ScaleFrequencyMap
-from skser.numerics.pursuit import Pursuit
+from skser.numerics.maps.pursuit import Pursuit
 
 MAPS = [ScaleFrequencyMap(), DampingFrequencyMap(), ScaleFrequencyMap(phases=[0, np.pi / 2, 1])]
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from skser import SoundEventClassifier, load_model, model_file
+from skser import SoundEventClassifier, load_model
+from skser.persistence import container as model_file
 
 FIXTURES = Path(__file__).parent / "models"
 

@@ -3,7 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from skser import Event, add_noise, make_spd_pipeline, plot
-from skser.evaluation import Evaluation
+from skser.evaluation.clips import Evaluation
 
 
 @pytest.fixture

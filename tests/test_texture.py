@@ -5,9 +5,9 @@ from scipy.fft import dct
 
 from skser import GammatoneTexture, add_noise
 from skser.datasets import make_noise
-from skser.numerics import augmentation
-from skser.numerics import texture_sums as kernels
-from skser.numerics.filterbank import Bands
+from skser.numerics.spectra.filterbank import Bands
+from skser.numerics.texture import copies as augmentation
+from skser.numerics.texture import sums as kernels
 
 
 def plain_sums(power):

@@ -2,16 +2,14 @@
 
 import numbers
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 DEFAULT_SAMPLE_RATE = 16_000
 MIN_SAMPLE_RATE, MAX_SAMPLE_RATE = 100, 768_000
-
-Source = Any
-"""One piece of audio: a path, a `Clip` or an array of samples."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +38,10 @@ class Clip:
         return f"Clip(<{self.samples.shape} {self.samples.dtype}>, {self.sample_rate})"
 
 
+Source = str | os.PathLike[str] | Clip | np.ndarray
+"""One piece of audio: a path, a `Clip` or an array of samples."""
+
+
 @dataclass(frozen=True, eq=False)
 class Segment:
     """A noise-only segment. Clips share one object, so it is pickled and analysed only once.
@@ -59,7 +61,13 @@ class Entry:
     noise: Segment | None = None
 
 
-def is_path(source: Source) -> bool:
+Audio = Sequence[Source | Entry] | np.ndarray
+"""Several clips: `X`. A pandas column of them also serves."""
+Noise = Source | Sequence[Source | None] | None
+"""One noise-only segment, or several."""
+
+
+def is_path(source: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(source, str | os.PathLike)
 
 

@@ -16,8 +16,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
-from skser.numerics.chernoff import chernoff_scatter, covariance_factor, leading_eigenvectors
-from skser.numerics.kernel_space import inverse_cholesky, orthonormal_basis, rbf
+from skser.numerics.learning.kernel_space import inverse_cholesky, orthonormal_basis, rbf
+from skser.numerics.maps.chernoff import chernoff_scatter, covariance_factor, leading_eigenvectors
 from skser.parallel import in_batches
 from skser.parameters import check_counts, check_option, check_positive
 from skser.validation import check_fitted, validate_queries

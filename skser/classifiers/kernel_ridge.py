@@ -8,8 +8,8 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
-from skser.numerics.kernel_space import rbf, squared_norms
-from skser.numerics.ridge import RidgeProblem, fit_sharpness
+from skser.numerics.learning.kernel_space import rbf, squared_norms
+from skser.numerics.learning.ridge import RidgeProblem, fit_sharpness
 from skser.parallel import in_batches, parallel_map, single_threaded_blas
 from skser.parameters import check_counts, check_positive
 from skser.validation import check_fitted, validate_queries

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import encode_labels
-from skser.numerics.euclidean import EuclideanIndex
-from skser.numerics.hellinger import HellingerIndex
+from skser.numerics.spd.euclidean import EuclideanIndex
+from skser.numerics.spd.hellinger import HellingerIndex
 from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_option, check_positive
 from skser.validation import check_fitted, validate_queries

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from skser.classifiers.base import as_decision, choose_evenly, encode_labels
-from skser.numerics.lasso import Lasso
+from skser.numerics.maps.lasso import Lasso
 from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_positive
 from skser.validation import check_fitted, validate_queries

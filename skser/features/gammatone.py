@@ -17,8 +17,8 @@ from skser.features.base import (
     check_arrays,
     index_to_carry,
 )
-from skser.numerics.filterbank import STRIDE, Bands
 from skser.numerics.recycling import Recycler
+from skser.numerics.spectra.filterbank import STRIDE, Bands
 from skser.parameters import check_counts, check_positive
 
 

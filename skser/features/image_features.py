@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE
 from skser.features.base import ClipFeatures, StatelessMixin, as_names, validate_images
-from skser.numerics.image_blocks import COLOURS, block_moments, moment_names
-from skser.numerics.spectra import magnitude_spectrogram
+from skser.numerics.spd.image_blocks import COLOURS, block_moments, moment_names
+from skser.numerics.spectra.short_time import magnitude_spectrogram
 from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_option, check_positive
 from skser.validation import check_fitted

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from skser.audio.clip import DEFAULT_SAMPLE_RATE
 from skser.audio.gate import load_clip
 from skser.features.base import ClipFeatures, validate_audio
-from skser.numerics.pursuit import (
+from skser.numerics.maps.pursuit import (
     Pursuit,
     Values,
     cell_energies,
@@ -17,7 +17,7 @@ from skser.numerics.pursuit import (
     gabor_windows,
     modulated_atoms,
 )
-from skser.numerics.spectra import frames
+from skser.numerics.spectra.short_time import frames
 from skser.parameters import check_counts, check_values
 
 _CRITICAL_BANDS_HZ = (150, 450, 840, 1370, 2150, 3400, 5800)

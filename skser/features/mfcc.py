@@ -4,7 +4,7 @@ import numpy as np
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE
 from skser.features.base import ClipFeatures
-from skser.numerics.spectra import mean_mfcc
+from skser.numerics.spectra.short_time import mean_mfcc
 from skser.parameters import check_counts
 
 

@@ -19,9 +19,9 @@ from skser.features.base import (
     with_index,
 )
 from skser.features.gammatone import Spectrograms
-from skser.numerics.histogram import level_histogram
-from skser.numerics.noise_boundary import NoiseProfile
 from skser.numerics.recycling import Recycler
+from skser.numerics.spd.histogram import level_histogram
+from skser.numerics.spd.noise_boundary import NoiseProfile
 from skser.parallel import parallel_map
 from skser.parameters import check_counts, check_option, check_positive
 from skser.validation import check_fitted

@@ -12,10 +12,10 @@ from skser.audio.batch import as_segments
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry, Source, describe
 from skser.audio.gate import load, load_noise, normalise, resample, sounding_part
 from skser.features.base import ClipFeatures, validate_audio
-from skser.numerics.augmentation import NoisyCopies
-from skser.numerics.filterbank import Bands
-from skser.numerics.texture import texture_features, texture_names
-from skser.numerics.texture_sums import N_BANDS, SUMS, texture_sums
+from skser.numerics.spectra.filterbank import Bands
+from skser.numerics.texture.copies import NoisyCopies
+from skser.numerics.texture.features import texture_features, texture_names
+from skser.numerics.texture.sums import N_BANDS, SUMS, texture_sums
 from skser.parallel import parallel_map, single_threaded_blas
 
 _FRAME_SECONDS = 0.005

@@ -5,7 +5,7 @@ from argparse import Namespace
 from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.cli.output import check_output, open_output, printable, write_csv
 from skser.datasets.loading import as_source
-from skser.detection import Event, detect_events
+from skser.detection.events import Event, detect_events
 from skser.sound_event_classifier import load_model
 
 

@@ -8,7 +8,7 @@ from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.cli.output import check_output, open_output, print_table, write_csv
 from skser.datasets import load_clips, make_noise, make_sound_events
 from skser.datasets.loading import as_source
-from skser.evaluation import evaluate
+from skser.evaluation.clips import evaluate
 from skser.methods import make_method
 
 

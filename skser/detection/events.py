@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from skser.audio.batch import with_noise
 from skser.audio.clip import Source
 from skser.audio.gate import open_source
+from skser.detection.activity import FRAME_SECONDS, active_runs, excess_db
 from skser.features.base import model_sample_rate
-from skser.numerics.activity import FRAME_SECONDS, active_runs, excess_db
-from skser.numerics.filterbank import Bands
+from skser.numerics.spectra.filterbank import Bands
 from skser.parallel import in_batches, progress
 
 # In frames. Each minute is analysed with 15 s of context on both sides. The grid is fixed, so

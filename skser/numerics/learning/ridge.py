@@ -5,7 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from skser.numerics.kernel_space import rbf
+from skser.numerics.learning.kernel_space import rbf
 
 _JITTER = 1e-5
 

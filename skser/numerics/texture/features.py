@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from skser.numerics.spectra import dct_basis
-from skser.numerics.texture_sums import (
+from skser.numerics.spectra.short_time import dct_basis
+from skser.numerics.texture.sums import (
     AMPLITUDE_SQUARES,
     BAND_LAGS,
     N_BANDS,

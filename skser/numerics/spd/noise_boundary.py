@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from skser.numerics.histogram import histogram_quantiles
+from skser.numerics.spd.histogram import histogram_quantiles
 
 _QUIET, _LOUD = 0.25, 0.99
 _AUDIBLE_DB = 40  # Bands further below the noise's strongest say nothing about its level.

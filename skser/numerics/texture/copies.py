@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from skser.numerics.compiled import kernel
-from skser.numerics.filterbank import POWER_FLOOR, Bands
+from skser.numerics.spectra.filterbank import POWER_FLOOR, Bands
 
 Random = np.random.Generator
 

@@ -6,7 +6,7 @@ Spectrograms are (n_frames, N_BANDS) and handled flat, so that a shift in time o
 import numpy as np
 
 from skser.numerics.compiled import fast_exp2, fast_log2, kernel, subroutine
-from skser.numerics.spectra import dct_basis
+from skser.numerics.spectra.short_time import dct_basis
 
 N_BANDS = 48
 N_ZONES = 8  # Runs of neighbouring bands.

@@ -1,0 +1,1 @@
+"""Finding and labelling events in recordings and streams."""

@@ -1,0 +1,1 @@
+"""Kernels, ridge regression and calibration."""

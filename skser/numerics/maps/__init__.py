@@ -1,0 +1,1 @@
+"""The maps paper's pursuit, discriminant and sparse codes."""

@@ -1,0 +1,1 @@
+"""The SPD paper's equations."""

@@ -1,0 +1,1 @@
+"""Gammatone and short-time spectra."""

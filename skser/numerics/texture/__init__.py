@@ -1,0 +1,1 @@
+"""Texture features of a spectrogram, and altered copies of one."""

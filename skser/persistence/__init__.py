@@ -1,0 +1,1 @@
+"""The model file: its container, and a reader for each format version."""
