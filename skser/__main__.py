@@ -1,3 +1,3 @@
-from skser.cli import main
+from skser.cli import run_program
 
-raise SystemExit(main())
+raise SystemExit(run_program())

@@ -9,7 +9,15 @@ from importlib import import_module
 
 from skser.cli.arguments import make_parser
 from skser.cli.output import report
-from skser.garbage import collection_paused
+
+
+def run_program() -> int:
+    """`main` in a process of its own, where it is free to tune the garbage collector."""
+    # Importing makes millions of objects, which the collector would search again and again.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()  # Or they are all searched at exit.
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,12 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         # Imported only now, so that --help and usage errors answer at once.
-        with collection_paused():
-            from skser.parallel import progress_bars
+        from skser.parallel import progress_bars
 
-            command = import_module(f"skser.cli.commands.{args.command}")
-            gc.freeze()  # Or all those modules are searched for garbage at exit.
-
+        command = import_module(f"skser.cli.commands.{args.command}")
         with progress_bars(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: report(message, "warning")
             status = command.run(args)
