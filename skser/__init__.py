@@ -1,11 +1,11 @@
 """Sound event recognition in noise, as scikit-learn estimators."""
 
 from importlib import import_module
-from typing import Any
 
 __version__ = "0.1.1"
 
 # Names are imported on first use, so that `skser --help` does not wait for scikit-learn.
+# `__init__.pyi` lists them again for type checkers and editors.
 _MODULES = {
     "audio.batch": ["with_noise"],
     "audio.clip": ["Clip"],
@@ -24,14 +24,15 @@ _MODULES = {
     "features.mfcc": ["MFCC"],
     "features.spd": ["SPDImage"],
     "features.texture": ["GammatoneTexture"],
+    "loading": ["load_model"],
     "pipelines": ["NoisePipeline", "make_maps_pipeline", "make_spd_pipeline"],
-    "sound_event_classifier": ["SoundEventClassifier", "load_model"],
+    "sound_event_classifier": ["SoundEventClassifier"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOME)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name in ("datasets", "plot"):
         return import_module(f"skser.{name}")
     if name not in _HOME:

@@ -1,7 +1,8 @@
 """The models that `skser evaluate` and the benchmarks compare, by name."""
 
-from typing import Any
+from typing import TypedDict
 
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -12,9 +13,14 @@ from skser.pipelines import NoisePipeline, make_maps_pipeline, make_spd_pipeline
 from skser.sound_event_classifier import SoundEventClassifier
 
 
-def make_method(name: str, sample_rate: float, n_jobs: int | None) -> Any:
+class _Options(TypedDict):
+    sample_rate: float
+    n_jobs: int | None
+
+
+def make_method(name: str, sample_rate: float, n_jobs: int | None) -> BaseEstimator:
     """An unfitted model. `skser evaluate --help` describes the names."""
-    options: Any = {"sample_rate": sample_rate, "n_jobs": n_jobs}
+    options = _Options(sample_rate=sample_rate, n_jobs=n_jobs)
     match name:
         case "skser":
             return SoundEventClassifier(**options)

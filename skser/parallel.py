@@ -1,53 +1,99 @@
 """Running one function over many items, on threads or on whichever joblib backend is active."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
-from time import perf_counter
-from typing import Any
+from multiprocessing import current_process
+from threading import Lock
+from typing import Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs
-from joblib.parallel import ThreadingBackend, get_active_backend
+from joblib.parallel import (
+    LokyBackend,
+    MultiprocessingBackend,
+    SequentialBackend,
+    ThreadingBackend,
+    get_active_backend,
+)
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 _CHUNKS_PER_JOB = 8
 _MAX_CHUNK = 64
-_MANY_ITEMS = 32
-_QUICK_SECONDS, _SLACK_SECONDS = 2e-4, 5e-4
 _show_progress: ContextVar[bool] = ContextVar("show_progress", default=False)
+_changing_blas_limit = Lock()
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Rows = TypeVar("Rows", bound="_Sliceable")
+
+
+class _Sliceable(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self: Rows, key: slice, /) -> Rows: ...
 
 
 def parallel_map(
-    function: Callable[[Any], Any],
-    items: Sequence[Any],
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
     n_jobs: int | None,
     unit: str = "clip",
     local: bool = False,
     uses_blas: bool = True,
-) -> Iterator[Any]:
-    """Yield `function(item)` in order. Workers get slices of `items`, never all of them.
+) -> list[Result]:
+    """`function(item)` of each item, in order. Workers get slices of `items`, never all of them.
 
-    `local` work shares too much data to leave this process, whatever the backend. Many quick items
-    stay on this thread. Unless `uses_blas` is false, BLAS is held to one thread meanwhile.
+    `local` work shares too much data to leave this process, whatever the backend. Unless
+    `uses_blas` is false, BLAS is held to one thread meanwhile.
     """
-    n_jobs = effective_n_jobs(n_jobs) if len(items) > 1 else 1
-    results = _results(function, items, n_jobs, local)
-    return progress(_on_one_blas_thread(results) if uses_blas else results, len(items), unit)
+    batches = parallel_batches(function, items, n_jobs, len(items) or 1, unit, local, uses_blas)
+    return [result for batch in batches for result in batch]
 
 
-def in_batches(items: Any, size: int) -> list[Any]:
+def parallel_batches(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    items_per_job: int,
+    unit: str = "clip",
+    local: bool = False,
+    uses_blas: bool = True,
+) -> Iterator[list[Result]]:
+    """As `parallel_map`, in batches of `items_per_job` results for each worker, to bound memory.
+
+    Nothing runs, and BLAS is not limited, while the caller has a batch.
+    """
+    n_jobs, on_threads = _workers(n_jobs, local) if len(items) > 1 else (1, True)
+    with _counter(len(items), unit) as count:
+        for batch in in_batches(items, items_per_job * n_jobs):
+            results: list[Result] = []
+            with single_threaded_blas() if uses_blas else nullcontext():
+                if n_jobs == 1:
+                    parts: Iterator[list[Result]] = ([function(item)] for item in batch)
+                else:
+                    size = min(_MAX_CHUNK, max(1, len(batch) // (_CHUNKS_PER_JOB * n_jobs)))
+                    run = _on_threads if on_threads else _on_backend
+                    work = partial(_apply, function, uses_blas)
+                    parts = run(work, in_batches(batch, 1 if local else size), n_jobs)
+                for part in parts:
+                    results += part
+                    count(len(part))
+            yield results
+
+
+def in_batches(items: Rows, size: int) -> list[Rows]:
     """Consecutive slices of at most `size` items."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def progress(items: Iterator[Any], total: int, unit: str) -> Iterator[Any]:
+def progress(items: Iterator[Item], total: int, unit: str) -> Iterator[Item]:
     """Pass `items` on, with a progress bar inside `progress_bars()` on a terminal."""
-    if not _show_progress.get():
-        return items
-    return iter(tqdm(items, total=total, unit=unit, leave=False, disable=None, delay=0.3))
+    with _counter(total, unit) as count:
+        for item in items:
+            yield item
+            count(1)
 
 
 @contextmanager
@@ -61,67 +107,74 @@ def progress_bars() -> Iterator[None]:
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """BLAS threads fight ours for the cores, even just after a call, and change its rounding."""
-    # Unlike `limit`, this leaves alone a pool that another thread has limited and will restore.
-    threaded = [(pool, count) for pool in _blas_pools() if (count := pool.num_threads) != 1]
-    for pool, _ in threaded:
-        pool.set_num_threads(1)
+    """BLAS threads fight ours for the cores, even just after a call, and change its rounding.
+
+    A limit can be process-wide. One that another thread has set is left to that thread, or
+    whichever ended last would restore the other's limit for good.
+    """
+    limit = ExitStack()
     try:
+        with _changing_blas_limit:
+            if _blas_is_threaded():
+                limit.enter_context(_blas().limit(limits=1))
+                if _blas_is_threaded():  # threadpoolctl ignored it: another thread is in control.
+                    limit.close()
         yield
     finally:
-        for pool, count in threaded:
-            pool.set_num_threads(count)
+        with _changing_blas_limit:
+            limit.close()
 
 
-def _on_one_blas_thread(results: Iterator[Any]) -> Iterator[Any]:
-    with single_threaded_blas():
-        yield from results
+def _workers(n_jobs: int | None, local: bool) -> tuple[int, bool]:
+    """How many workers to use, and whether they are threads of this process."""
+    backend = get_active_backend(prefer="threads")[0]
+    if isinstance(backend, SequentialBackend):
+        return 1, True
+    # A worker of a `multiprocessing.Pool` may not start processes, and joblib warns if asked.
+    barred = current_process().daemon and isinstance(backend, LokyBackend | MultiprocessingBackend)
+    if not (local or barred or isinstance(backend, ThreadingBackend)):
+        return effective_n_jobs(n_jobs), False
+    wanted = (get_active_backend()[1] or 1) if n_jobs is None else n_jobs
+    n_threads = ThreadingBackend().effective_n_jobs(wanted)
+    return min(n_threads, cpu_count()) if local else n_threads, True
 
 
-def _results(
-    function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int, local: bool
-) -> Iterator[Any]:
-    if n_jobs == 1:
-        yield from map(function, items)
+def _on_threads(
+    work: Callable[[Item], Result], chunks: list[Item], n_jobs: int
+) -> Iterator[Result]:
+    """joblib polls its threads, which would add about 10 ms to each call."""
+    with ThreadPoolExecutor(n_jobs) as pool:
+        yield from pool.map(work, chunks)
+
+
+def _on_backend(
+    work: Callable[[Item], Result], chunks: list[Item], n_jobs: int
+) -> Iterator[Result]:
+    return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
+    return iter(Parallel(n_jobs, return_as=return_as)(delayed(work)(chunk) for chunk in chunks))
+
+
+def _apply(
+    function: Callable[[Item], Result], uses_blas: bool, items: Sequence[Item]
+) -> list[Result]:
+    """A worker sets its own limit: it may be another process, and some limits are by thread."""
+    with single_threaded_blas() if uses_blas else nullcontext():
+        return [function(item) for item in items]
+
+
+@contextmanager
+def _counter(total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    if not _show_progress.get():
+        yield lambda count: None
         return
-    on_threads = local or isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
-    if on_threads and len(items) >= _MANY_ITEMS:
-        items = yield from _while_quick(function, items)
-    size = 1 if local else min(_MAX_CHUNK, max(1, len(items) // (_CHUNKS_PER_JOB * n_jobs)))
-    chunks = in_batches(items, size)
-    if on_threads:
-        # joblib polls its threads, which adds about 10 ms to each call.
-        with ThreadPoolExecutor(min(n_jobs, cpu_count()) if local else n_jobs) as pool:
-            for results in pool.map(partial(_apply, function), chunks):
-                yield from results
-    else:
-        tasks = (delayed(_apply)(function, chunk) for chunk in chunks)
-        for results in Parallel(n_jobs, return_as="generator")(tasks):
-            yield from results
+    with tqdm(total=total, unit=unit, leave=False, disable=None, delay=0.3) as bar:
+        yield bar.update
 
 
-def _while_quick(
-    function: Callable[[Any], Any], items: Sequence[Any]
-) -> Generator[Any, None, Sequence[Any]]:
-    """Yield results until the items prove slow, and return the rest.
-
-    Quick items mostly hold the GIL, and threads would take longer over them.
-    """
-    spare = _SLACK_SECONDS
-    for index, item in enumerate(items):
-        if spare < 0:
-            return items[index:]
-        start = perf_counter()
-        result = function(item)
-        spare += _QUICK_SECONDS - (perf_counter() - start)
-        yield result
-    return []
-
-
-def _apply(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    return [function(item) for item in items]
+def _blas_is_threaded() -> bool:
+    return any(library.num_threads != 1 for library in _blas().lib_controllers)
 
 
 @cache
-def _blas_pools() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

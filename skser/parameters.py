@@ -3,10 +3,14 @@
 import math
 import numbers
 from collections.abc import Collection
-from typing import Any
+
+import numpy as np
+
+Seed = int | np.random.RandomState | None
+"""A `random_state` parameter."""
 
 
-def check_counts(estimator: Any, *names: str, minimum: int = 1, optional: bool = False) -> None:
+def check_counts(estimator: object, *names: str, minimum: int = 1, optional: bool = False) -> None:
     for name in names:
         value = getattr(estimator, name)
         valid = isinstance(value, numbers.Integral) and int(value) >= minimum
@@ -15,7 +19,7 @@ def check_counts(estimator: Any, *names: str, minimum: int = 1, optional: bool =
 
 
 def check_positive(
-    estimator: Any,
+    estimator: object,
     *names: str,
     maximum: float = math.inf,
     allow_zero: bool = False,
@@ -30,7 +34,7 @@ def check_positive(
         _require(valid or (optional and value is None), estimator, name, wanted)
 
 
-def check_values(estimator: Any, name: str, low: float, high: float) -> None:
+def check_values(estimator: object, name: str, low: float, high: float) -> None:
     """The parameter is a non-empty sequence of numbers strictly between `low` and `high`."""
     values = getattr(estimator, name)
     valid = isinstance(values, Collection) and len(values) > 0
@@ -38,12 +42,12 @@ def check_values(estimator: Any, name: str, low: float, high: float) -> None:
     _require(valid, estimator, name, f"a list of numbers above {low:g} and below {high:g}")
 
 
-def check_option(estimator: Any, name: str, options: Collection[Any]) -> None:
+def check_option(estimator: object, name: str, options: Collection[object]) -> None:
     wanted = "one of " + ", ".join(map(repr, options))
     _require(getattr(estimator, name) in list(options), estimator, name, wanted)
 
 
-def _require(valid: bool, estimator: Any, name: str, wanted: str) -> None:
+def _require(valid: bool, estimator: object, name: str, wanted: str) -> None:
     if not valid:
         raise ValueError(
             f"The {name!r} parameter of {type(estimator).__name__} must be {wanted}, "

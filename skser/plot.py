@@ -5,7 +5,6 @@ Needs Matplotlib, which the `plot` extra installs.
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -18,11 +17,13 @@ from skser.evaluation.clips import Evaluation
 from skser.features.maps import DampingFrequencyMap, ScaleFrequencyMap
 from skser.numerics.spd.image_blocks import block_limits
 from skser.numerics.spectra.filterbank import Bands
-from skser.pipelines import make_spd_pipeline
+from skser.pipelines import NoisePipeline, make_spd_pipeline
 
 try:
     from matplotlib import pyplot as plt
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.image import AxesImage
     from matplotlib.patches import Rectangle
 except ImportError as error:
     raise ImportError("Pictures need Matplotlib. Install it: pip install matplotlib") from error
@@ -31,8 +32,12 @@ _N_BANDS, _MAX_COLUMNS, _SHORTEST_FRAME_SECONDS = 64, 2000, 0.002
 
 
 def spectrogram(
-    audio: Source, *, sample_rate: float = DEFAULT_SAMPLE_RATE, range_db: float = 60, ax: Any = None
-) -> Any:
+    audio: Source,
+    *,
+    sample_rate: float = DEFAULT_SAMPLE_RATE,
+    range_db: float = 60,
+    ax: Axes | None = None,
+) -> Axes:
     """The gammatone spectrogram of a clip, or of a recording of up to an hour."""
     ax = ax or plt.gca()
     samples = normalise(load_at_rate(audio, sample_rate, "The audio", MAX_NOISE_SECONDS))
@@ -51,7 +56,13 @@ def spectrogram(
     return ax
 
 
-def spd_image(clip: Source, noise: Source = None, *, pipeline: Any = None, ax: Any = None) -> Any:
+def spd_image(
+    clip: Source,
+    noise: Source | None = None,
+    *,
+    pipeline: NoisePipeline | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """A clip's SPD image and, given `noise`, the noise boundary and the blocks that it masks.
 
     `pipeline` is a `make_spd_pipeline()` whose parameters to use.
@@ -80,19 +91,23 @@ def spd_image(clip: Source, noise: Source = None, *, pipeline: Any = None, ax: A
     return ax
 
 
-def scale_frequency_map(clip: Source, *, transformer: Any = None, ax: Any = None) -> Any:
+def scale_frequency_map(
+    clip: Source, *, transformer: ScaleFrequencyMap | None = None, ax: Axes | None = None
+) -> Axes:
     """A clip's map from `transformer`, by default `ScaleFrequencyMap()`."""
-    transformer = clone(transformer or ScaleFrequencyMap())
-    return _show_map(ax or plt.gca(), clip, transformer, transformer.scales, "Scale (samples)")
+    own = clone(transformer or ScaleFrequencyMap())
+    return _show_map(ax or plt.gca(), clip, own, own.scales, "Scale (samples)")
 
 
-def damping_frequency_map(clip: Source, *, transformer: Any = None, ax: Any = None) -> Any:
+def damping_frequency_map(
+    clip: Source, *, transformer: DampingFrequencyMap | None = None, ax: Axes | None = None
+) -> Axes:
     """A clip's map from `transformer`, by default `DampingFrequencyMap()`."""
-    transformer = clone(transformer or DampingFrequencyMap())
-    return _show_map(ax or plt.gca(), clip, transformer, transformer.dampings, "Damping factor")
+    own = clone(transformer or DampingFrequencyMap())
+    return _show_map(ax or plt.gca(), clip, own, own.dampings, "Damping factor")
 
 
-def accuracy(results: Mapping[str, Evaluation], *, ax: Any = None) -> Any:
+def accuracy(results: Mapping[str, Evaluation], *, ax: Axes | None = None) -> Axes:
     """Accuracy against SNR: one line for each named result of `skser.evaluate`."""
     ax = ax or plt.gca()
     for name, result in results.items():
@@ -110,8 +125,8 @@ def events(
     found: Sequence[Event],
     *,
     sample_rate: float = DEFAULT_SAMPLE_RATE,
-    ax: Any = None,
-) -> Any:
+    ax: Axes | None = None,
+) -> Axes:
     """The events from `detect_events` over the recording's spectrogram."""
     ax = spectrogram(recording, sample_rate=sample_rate, ax=ax)
     for event in found:
@@ -127,14 +142,16 @@ def events(
     return ax
 
 
-def save(path: str | os.PathLike, draw: Callable[..., Any], *args: Any) -> None:
+def save(path: str | os.PathLike, draw: Callable[..., object], *args: object) -> None:
     """Write `draw(*args)` to an image file, with no window."""
     figure = Figure(figsize=(6, 4), layout="constrained")
     draw(*args, ax=figure.subplots())
     figure.savefig(path, dpi=120)
 
 
-def _show_bands(ax: Any, values: np.ndarray, span: tuple[float, float], centres: np.ndarray) -> Any:
+def _show_bands(
+    ax: Axes, values: np.ndarray, span: tuple[float, float], centres: np.ndarray
+) -> AxesImage:
     """Rows are bands on the ERB scale, labelled in Hz."""
     extent = (*span, -0.5, len(centres) - 0.5)
     image = ax.imshow(values, origin="lower", aspect="auto", extent=extent)
@@ -144,7 +161,13 @@ def _show_bands(ax: Any, values: np.ndarray, span: tuple[float, float], centres:
     return image
 
 
-def _show_map(ax: Any, clip: Source, transformer: Any, windows: Sequence[float], label: str) -> Any:
+def _show_map(
+    ax: Axes,
+    clip: Source,
+    transformer: ScaleFrequencyMap | DampingFrequencyMap,
+    windows: Sequence[float],
+    label: str,
+) -> Axes:
     cells = np.asarray(transformer.fit_transform([clip])).reshape(len(windows), -1)
     image = ax.imshow(cells.T * 10 / np.log(10), origin="lower", aspect="auto", cmap="viridis")
     ax.set_xticks(range(len(windows)), [f"{value:g}" for value in windows])

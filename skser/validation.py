@@ -1,23 +1,35 @@
-"""Checking what a fitted estimator is given."""
-
-from typing import Any
+"""Checking what an estimator is given."""
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 
-def check_fitted(estimator: Any, attribute: str) -> None:
+def check_fitted(estimator: BaseEstimator, attribute: str) -> None:
     """`check_is_fitted` for methods that run once a clip, where building its tags would show.
 
-    Name one of the last attributes that `fit` sets, so that a failed fit does not count.
+    Name an attribute that ends in an underscore, since a failed fit removes only those.
     """
     if not hasattr(estimator, attribute):
         check_is_fitted(estimator, attribute)
 
 
+def validate_training(
+    estimator: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    dtypes: tuple[type, ...] = (np.float64,),
+    allow_nan: bool = False,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`X` and `y` as checked arrays, `X` in one of the `dtypes`, by default the first."""
+    finite = "allow-nan" if allow_nan else True
+    return validate_data(estimator, X, y, dtype=dtypes, ensure_all_finite=finite)
+
+
 def validate_queries(
-    estimator: Any,
-    X: Any,
+    estimator: BaseEstimator,
+    X: ArrayLike,
     dtypes: tuple[type, ...] = (np.float64,),
     allow_nan: bool = False,
     allow_nd: bool = False,

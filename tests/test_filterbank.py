@@ -44,6 +44,22 @@ def test_matches_four_plain_one_pole_sections(n_samples, n_bands, hop):
         np.testing.assert_allclose(power[:, band], expected, atol=1e-4 * expected.max() + 1e-19)
 
 
+@given(
+    sizes=st.lists(st.integers(0, 400), min_size=1, max_size=12),
+    n_bands=st.sampled_from([9, 70]),
+    hop=st.sampled_from([4, 12, 80, 220]),
+)
+def test_a_stream_gives_the_same_bits_however_it_is_split(sizes, n_bands, hop):
+    samples = np.random.default_rng(0).standard_normal(sum(sizes)).astype(np.float32)
+    bands = Bands(16000, n_bands, 100, 8000, hop)
+    stream = bands.stream()
+    frames = [stream.push(block) for block in np.split(samples, np.cumsum(sizes)[:-1])]
+    assert sum(map(len, frames)) >= (len(samples) - 15) // hop
+    np.testing.assert_array_equal(np.vstack([*frames, stream.close()]), bands.power(samples))
+    with pytest.raises(ValueError, match="closed"):
+        stream.push(samples)
+
+
 def test_silence_after_a_click_has_no_denormals():
     power = Bands(16000, 50, 100, 8000, 4).power(np.eye(1, 32000, dtype=np.float32)[0])
     assert np.finfo(np.float32).tiny < power[-1].min() <= power[-1].max() < 1e-18

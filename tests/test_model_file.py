@@ -2,16 +2,22 @@ import io
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from skser import SoundEventClassifier, load_model
+from skser import CalibratedKernelRidge, Clip, GammatoneTexture, SoundEventClassifier, load_model
+from skser.numerics.texture import features as texture
 from skser.persistence import container as model_file
+from skser.persistence.formats import read_saved_model, write_saved_model
+from skser.persistence.state import SavedModel
 
 FIXTURES = Path(__file__).parent / "models"
 
@@ -24,6 +30,25 @@ def probe_clips():
         np.exp(-decay * t) * np.sin(2 * np.pi * hz * t) + 0.03 * hiss
         for hz, decay in [(300, 30), (900, 5), (2500, 12)]
     ]
+
+
+def long_probe_clips():
+    """Four seconds of pulses each, with periods on both sides of every rhythm edge."""
+
+    def pulses(period_frames, rate):
+        t = np.arange(4 * rate) / rate
+        age = (t + 0.001) % (0.005 * period_frames)
+        tones = np.sin(2 * np.pi * 1900 * t) + np.sin(2 * np.pi * (300 + 20 * period_frames) * t)
+        return Clip(np.exp(-400 * age) * tones + 0.01 * np.sin(2e2 * (t + 1) ** 2.5), rate)
+
+    edges = [2, 3, 4, 6, 9, 13, 19, 28, 42, 64, 96, 144, 220]
+    periods = sorted({*edges, *(edge - 1 for edge in edges[1:]), 500})
+    return [*(pulses(period, 16000) for period in periods), pulses(50, 44100)]
+
+
+def long_probe_errors():
+    expected = np.load(FIXTURES / "features-1.npy")
+    return np.abs(GammatoneTexture().fit_transform(long_probe_clips()) - expected)
 
 
 def rewritten(source, target, name, content):
@@ -64,6 +89,78 @@ def test_format_version_1_still_opens():
     )
 
 
+def test_feature_version_1_holds_on_long_clips():
+    assert long_probe_errors().max() < 0.01
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+@pytest.mark.parametrize("edge", range(13))
+def test_the_long_clips_show_any_moved_rhythm_edge(edge, step, monkeypatch):
+    moved = texture._RHYTHM_EDGES + step * (np.arange(13) == edge)
+    monkeypatch.setattr(texture, "_RHYTHM_EDGES", moved)
+    assert long_probe_errors().max() > 0.02
+
+
+def test_a_version_1_model_can_be_saved_again(tmp_path):
+    old = load_model(FIXTURES / "version-1.skser")
+    old.save(tmp_path / "new")
+    np.testing.assert_array_equal(
+        load_model(tmp_path / "new").predict_proba(probe_clips()), old.predict_proba(probe_clips())
+    )
+
+
+@pytest.mark.parametrize("value", ["NaN", "Infinity", "1e999", '"nan"', "-1"])
+def test_a_bad_sharpness_is_refused_in_every_version(value, saved, tmp_path):
+    for source in (FIXTURES / "version-1.skser", saved):
+        header = zipfile.Path(source, "model.json").read_text()
+        header = re.sub(r'"sharpness": [\d.]+', f'"sharpness": {value}', header)
+        with pytest.raises(ValueError, match=r"damaged.*(not finite|not a positive)"):
+            load_model(rewritten(source, tmp_path / "bad", "model.json", header))
+
+
+@pytest.mark.parametrize(("name", "value"), [("mean", np.nan), ("mean", np.inf), ("scale", 0.0)])
+def test_unusable_arrays_are_refused(name, value, saved, tmp_path):
+    array = io.BytesIO()
+    np.save(array, np.full(447, value))
+    with pytest.raises(ValueError, match=rf"damaged.*{name} is not"):
+        load_model(rewritten(saved, tmp_path / "bad", f"ridge/{name}.npy", array.getvalue()))
+
+
+def test_any_kind_of_state_can_be_stored(tmp_path):
+    arrays = {"steps": np.arange(3), "kept": np.array([True]), "level": np.ones(2, np.float32)}
+    write_saved_model(tmp_path / "m", SavedModel({"a": [1, None]}, arrays, "other", 7))
+    found = read_saved_model(tmp_path / "m")
+    assert (found.settings, found.kind, found.feature_version) == ({"a": [1, None]}, "other", 7)
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(found.arrays[name], array, strict=True)
+    with pytest.raises(ValueError, match=r"Cannot save.*not finite"):
+        write_saved_model(tmp_path / "m", replace(found, settings={"a": np.nan}))
+
+
+@pytest.mark.parametrize("change", [{"kind": "other"}, {"feature_version": 99}])
+def test_an_unknown_kind_or_feature_version_asks_for_an_upgrade(change, model, tmp_path):
+    write_saved_model(tmp_path / "m", replace(model.export_state(), **change))
+    with pytest.raises(ValueError, match="Upgrade"):
+        load_model(tmp_path / "m")
+
+
+def test_constructor_arguments_are_not_the_schema(model, events):
+    state = model.export_state()
+    state = replace(state, settings={**state.settings, "parameters": {"since_removed": 1}})
+    found = SoundEventClassifier.from_state(state).predict_proba(events[0])
+    np.testing.assert_array_equal(found, model.predict_proba(events[0]))
+
+
+def test_the_ridge_exports_and_imports_its_own_state(random):
+    X = pd.DataFrame(random.normal(size=(30, 2)), columns=["a", "b"])
+    ridge = CalibratedKernelRidge(0.5).fit(X, list("xyz") * 10)
+    copy = CalibratedKernelRidge.from_state(ridge.export_state())
+    assert copy.get_params() == ridge.get_params()
+    assert copy.feature_names_in_.tolist() == ["a", "b"]
+    np.testing.assert_array_equal(copy.predict(X), ridge.predict(X))
+    np.testing.assert_array_equal(copy.predict_proba(X), ridge.predict_proba(X))
+
+
 def test_fresh_and_cached_kernels_predict_identically(saved, clip_folder, tmp_path):
     script = "import skser, sys; model = skser.load_model(sys.argv[1])\n"
     script += "print(model.predict_proba(sys.argv[2:]).tolist())"
@@ -98,8 +195,8 @@ def test_cut_off_flipped_and_foreign_files(saved):
 
 
 def test_newer_and_oversized_files(saved, tmp_path, monkeypatch):
-    header = json.dumps({"format": "skser model", "version": 2})
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    header = json.dumps({"format": "skser model", "version": 3})
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         load_model(rewritten(saved, tmp_path / "new", "model.json", header))
     monkeypatch.setattr(model_file, "MAX_MODEL_BYTES", 1000)
     with pytest.raises(ValueError, match="over the limit"):
@@ -116,4 +213,6 @@ def test_bad_arrays_are_refused_unread(descr, shape, message, saved, tmp_path):
         array, {"descr": descr, "fortran_order": False, "shape": shape}
     )
     with pytest.raises(ValueError, match=f"damaged.*{message}"):
-        load_model(rewritten(saved, tmp_path / "bad", "mean.npy", array.getvalue() + bytes(16)))
+        load_model(
+            rewritten(saved, tmp_path / "bad", "ridge/mean.npy", array.getvalue() + bytes(16))
+        )

@@ -4,12 +4,14 @@ import sklearn
 from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 
 from skser import CalibratedKernelRidge, SoundEventClassifier, add_noise, with_noise
 from skser.classifiers.kernel_ridge import _inner_folds
 from skser.datasets import make_noise
 from skser.features import texture
+from skser.numerics.learning.ridge import RidgeProblem
 
 
 def test_ridge_scores_match_scikit_learns_kernel_ridge():
@@ -23,6 +25,14 @@ def test_ridge_scores_match_scikit_learns_kernel_ridge():
     )
     expected = theirs.predict(scaled[1]) + ours.intercept_
     np.testing.assert_allclose(ours.decision_function(queries), expected, atol=2e-3)
+
+
+def test_the_ridge_fits_any_matrix_of_targets(random):
+    X, targets = random.normal(size=(60, 5)) / 2, random.normal(size=(60, 4))
+    problem = RidgeProblem(X, 0.1)
+    dual, intercept = problem.solve([problem.equations(X, targets, np.ones(60))], np.float64)
+    theirs = KernelRidge(0.1, kernel="rbf", gamma=1).fit(X, targets - intercept)
+    np.testing.assert_allclose(rbf_kernel(X, gamma=1) @ dual, theirs.predict(X), atol=0.02)
 
 
 def test_groups_keep_calibration_honest(random):

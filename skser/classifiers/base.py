@@ -1,13 +1,13 @@
 """What all classifiers share."""
 
 import math
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 
 
-def encode_labels(estimator: Any, y: np.ndarray, min_classes: int = 2) -> np.ndarray:
+def encode_labels(estimator: BaseEstimator, y: np.ndarray, min_classes: int = 2) -> np.ndarray:
     """Set `classes_`, and return each label's index in it."""
     if y.dtype == object and (
         missing := [
@@ -22,6 +22,11 @@ def encode_labels(estimator: Any, y: np.ndarray, min_classes: int = 2) -> np.nda
             f"{type(estimator).__name__} needs at least {min_classes} classes, and y has 1 class."
         )
     return codes
+
+
+def best_labels(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The class of highest score in each row of (n_samples, n_classes). Ties go to the first."""
+    return classes[scores.argmax(axis=1)]
 
 
 def as_decision(scores: np.ndarray) -> np.ndarray:

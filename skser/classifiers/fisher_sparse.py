@@ -1,17 +1,18 @@
 """HKWDA followed by sparse representation classification."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import validate_data
+from sklearn.utils import Tags
 
 from skser.classifiers.hkwda import HKWDA
 from skser.classifiers.sparse_representation import SparseRepresentationClassifier
-from skser.parameters import check_positive
-from skser.validation import check_fitted, validate_queries
+from skser.fitting import unfitted_on_failure
+from skser.parameters import Seed, check_positive
+from skser.validation import check_fitted, validate_queries, validate_training
 
 
 class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
@@ -55,7 +56,7 @@ class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
         lift: float = 1.0,
         tol: float = 1e-6,
         max_iter: int = 10_000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ):
         self.n_components = n_components
@@ -75,10 +76,11 @@ class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> "KernelWeightedFisherSRC":
+    @unfitted_on_failure
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "KernelWeightedFisherSRC":
         """Learn the projection, and build the dictionary in it."""
         check_positive(self, "ridge")
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = validate_training(self, X, y)
         self.hkwda_ = self._part(HKWDA()).set_params(alpha=self.ridge)
         self.hkwda_.set_output(transform="default")
         self.src_ = self._part(SparseRepresentationClassifier())
@@ -86,31 +88,31 @@ class KernelWeightedFisherSRC(ClassifierMixin, BaseEstimator):
         self.classes_, self.n_iter_ = self.src_.classes_, self.src_.n_iter_
         return self
 
-    def sparse_codes(self, X: Any) -> csr_matrix:
+    def sparse_codes(self, X: ArrayLike) -> csr_matrix:
         """The l1 codes, a sparse matrix of shape (n_queries, n_atoms)."""
         projected = self._project(X)
         return self.src_.sparse_codes(projected)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Minus the class residuals; for two classes, the first residual minus the second."""
         projected = self._project(X)
         return self.src_.decision_function(projected)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The class of least residual."""
         projected = self._project(X)
         return self.src_.predict(projected)
 
-    def _part(self, estimator: Any) -> Any:
+    def _part(self, estimator: BaseEstimator) -> BaseEstimator:
         shared = estimator.get_params().keys() & self.get_params(deep=False).keys()
         return estimator.set_params(**{name: getattr(self, name) for name in shared})
 
-    def _project(self, X: Any) -> np.ndarray:
+    def _project(self, X: ArrayLike) -> np.ndarray:
         check_fitted(self, "n_iter_")
         X = validate_queries(self, X)
         return self.hkwda_.transform(X)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags

@@ -1,9 +1,9 @@
 """Heteroscedastic kernel weighted discriminant analysis."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import (
     BaseEstimator,
@@ -12,15 +12,15 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils import Tags, check_random_state
 
-from skser.classifiers.base import as_decision, choose_evenly, encode_labels
+from skser.classifiers.base import as_decision, best_labels, choose_evenly, encode_labels
+from skser.fitting import unfitted_on_failure
 from skser.numerics.learning.kernel_space import inverse_cholesky, orthonormal_basis, rbf
 from skser.numerics.maps.chernoff import chernoff_scatter, covariance_factor, leading_eigenvectors
 from skser.parallel import in_batches
-from skser.parameters import check_counts, check_option, check_positive
-from skser.validation import check_fitted, validate_queries
+from skser.parameters import Seed, check_counts, check_option, check_positive
+from skser.validation import check_fitted, validate_queries, validate_training
 
 KERNELS = ("rbf", "poly", "polynomial", "linear", "sigmoid", "precomputed")
 _MIN_COMPONENTS = 8
@@ -89,10 +89,10 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         alpha: float = 0.1,
         shrinkage: float = 0.8,
         weighted: bool = True,
-        priors: Any = None,
+        priors: ArrayLike | None = None,
         n_landmarks: int = 1000,
         max_class_rank: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ):
         self.n_components = n_components
         self.kernel = kernel
@@ -107,10 +107,11 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         self.max_class_rank = max_class_rank
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> "HKWDA":
+    @unfitted_on_failure
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "HKWDA":
         """Learn the projection. With a precomputed kernel, `X` is (n_samples, n_samples)."""
         self._check_parameters()
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = validate_training(self, X, y)
         labels = encode_labels(self, y)
         counts = np.bincount(labels)
         self.priors_ = self._checked_priors(counts)
@@ -146,22 +147,21 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         self._fit_gaussians([members @ projection for members in classes])
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """The projection, (n_samples, n_components)."""
         return self._project(X)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Log posterior of each class up to a constant; for two classes, the log odds."""
         return as_decision(self._log_posteriors(X))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Posteriors under the class Gaussians. They tend to be overconfident."""
         return softmax(self._log_posteriors(X), axis=1)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable class."""
-        best = self._log_posteriors(X).argmax(axis=1)
-        return self.classes_[best]
+        return best_labels(self._log_posteriors(X), self.classes_)
 
     def _check_parameters(self) -> None:
         check_counts(self, "degree", "n_landmarks")
@@ -227,12 +227,12 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         self._class_whitening = vectors / np.sqrt(values)[:, None, :]
         self._class_offsets = np.log(self.priors_) - 0.5 * np.log(values).sum(axis=1)
 
-    def _project(self, X: Any) -> np.ndarray:
-        check_fitted(self, "_class_offsets")
+    def _project(self, X: ArrayLike) -> np.ndarray:
+        check_fitted(self, "means_")
         X = validate_queries(self, X)
         return self._kernel_times(X, self._dual) - self._offset
 
-    def _log_posteriors(self, X: Any) -> np.ndarray:
+    def _log_posteriors(self, X: ArrayLike) -> np.ndarray:
         projected = self._project(X)
         distances = [
             (((projected - mean) @ whitening) ** 2).sum(axis=1)
@@ -240,7 +240,7 @@ class HKWDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, 
         ]
         return self._class_offsets - 0.5 * np.column_stack(distances)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags

@@ -1,18 +1,19 @@
 """Nearest neighbours over the reliable features of each query."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import validate_data
+from sklearn.utils import Tags
 
-from skser.classifiers.base import encode_labels
+from skser.classifiers.base import best_labels, encode_labels
+from skser.fitting import unfitted_on_failure
 from skser.numerics.spd.euclidean import EuclideanIndex
 from skser.numerics.spd.hellinger import HellingerIndex
 from skser.parallel import in_batches, parallel_map
 from skser.parameters import check_counts, check_option, check_positive
-from skser.validation import check_fitted, validate_queries
+from skser.validation import check_fitted, validate_queries, validate_training
 
 _WEIGHT_POWERS = {"uniform": 0, "distance": 1, "steep": 8}
 _QUERIES_PER_TASK = 32
@@ -60,15 +61,14 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
         self.variance_floor = variance_floor
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> "MissingFeatureKNN":
+    @unfitted_on_failure
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "MissingFeatureKNN":
         """Store the templates."""
         check_counts(self, "n_neighbors")
         check_option(self, "weights", _WEIGHT_POWERS)
         check_option(self, "metric", ("auto", "hellinger", "euclidean"))
         check_positive(self, "variance_floor")
-        X, y = validate_data(
-            self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
-        )
+        X, y = validate_training(self, X, y, (np.float64, np.float32), allow_nan=True)
         self._labels = encode_labels(self, y, min_classes=1)
         self.class_prior_ = np.bincount(self._labels) / len(y)
         if (missing := np.isnan(X)).any():
@@ -85,13 +85,17 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
         return self
 
     def kneighbors(
-        self, X: Any, n_neighbors: int | None = None, return_distance: bool = True, mask: Any = None
-    ) -> Any:
+        self,
+        X: ArrayLike,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+        mask: ArrayLike | None = None,
+    ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
         """Distances to the nearest templates, and their indices: (n_queries, n_neighbors) each."""
         found = self._nearest(self._masked(X, mask), n_neighbors)
         return found if return_distance else found[1]
 
-    def predict_proba(self, X: Any, mask: Any = None) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike, mask: ArrayLike | None = None) -> np.ndarray:
         """Each class's share of the neighbours' votes."""
         X = self._masked(X, mask)
         distances, indices = self._nearest(X, None)
@@ -103,13 +107,12 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
         shares[missing.all(axis=1)] = self.class_prior_
         return shares / shares.sum(axis=1, keepdims=True)
 
-    def predict(self, X: Any, mask: Any = None) -> np.ndarray:
+    def predict(self, X: ArrayLike, mask: ArrayLike | None = None) -> np.ndarray:
         """Labels. `mask` has the shape of `X` or of one row, and is True where reliable."""
-        best = self.predict_proba(X, mask).argmax(axis=1)
-        return self.classes_[best]
+        return best_labels(self.predict_proba(X, mask), self.classes_)
 
-    def _masked(self, X: Any, mask: Any) -> np.ndarray:
-        check_fitted(self, "_index")
+    def _masked(self, X: ArrayLike, mask: ArrayLike | None) -> np.ndarray:
+        check_fitted(self, "metric_")
         X = validate_queries(self, X, (np.float64, np.float32), allow_nan=True)
         if mask is not None:
             mask = np.asarray(mask)
@@ -139,7 +142,7 @@ class MissingFeatureKNN(ClassifierMixin, BaseEstimator):
                 'variance and no value over 1e15. Use metric="euclidean" for other features.'
             )
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

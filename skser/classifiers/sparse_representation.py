@@ -4,20 +4,20 @@ import numbers
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix, vstack
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
-from skser.classifiers.base import as_decision, choose_evenly, encode_labels
+from skser.classifiers.base import as_decision, best_labels, choose_evenly, encode_labels
+from skser.fitting import unfitted_on_failure
 from skser.numerics.maps.lasso import Lasso
-from skser.parallel import in_batches, parallel_map
-from skser.parameters import check_counts, check_positive
-from skser.validation import check_fitted, validate_queries
+from skser.parallel import Result, in_batches, parallel_map
+from skser.parameters import Seed, check_counts, check_positive
+from skser.validation import check_fitted, validate_queries, validate_training
 
 _QUERIES_PER_TASK = 64
 
@@ -62,7 +62,7 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         lift: float = 1.0,
         tol: float = 1e-6,
         max_iter: int = 10_000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ):
         self.alpha = alpha
@@ -73,12 +73,13 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> "SparseRepresentationClassifier":
+    @unfitted_on_failure
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "SparseRepresentationClassifier":
         """Build the dictionary."""
         check_positive(self, "alpha", "tol", maximum=0.99)
         check_positive(self, "lift", allow_zero=True)
         check_counts(self, "max_iter")
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = validate_training(self, X, y)
         labels = encode_labels(self, y)
         self._constant = self.lift * np.sqrt((X**2).sum(axis=1).mean())
         random = check_random_state(self.random_state)
@@ -89,22 +90,21 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         self.n_iter_ = 1  # scikit-learn expects it beside `max_iter`; the solver runs in `predict`.
         return self
 
-    def sparse_codes(self, X: Any) -> csr_matrix:
+    def sparse_codes(self, X: ArrayLike) -> csr_matrix:
         """The l1 codes, a sparse matrix of shape (n_queries, n_atoms)."""
         return vstack(self._solve(X, self._as_codes), format="csr")
 
-    def residuals(self, X: Any) -> np.ndarray:
+    def residuals(self, X: ArrayLike) -> np.ndarray:
         """The norm of each class's residual, (n_queries, n_classes)."""
         return np.vstack(self._solve(X, self._as_residuals))
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Minus the residuals; for two classes, the first residual minus the second."""
         return as_decision(-self.residuals(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The class of least residual."""
-        best = self.residuals(X).argmin(axis=1)
-        return self.classes_[best]
+        return best_labels(-self.residuals(X), self.classes_)
 
     def _n_atoms(self, n_samples: int) -> int:
         if self.dictionary_size is None:
@@ -121,12 +121,12 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         norms = np.linalg.norm(X, axis=1, keepdims=True)
         return np.ascontiguousarray(X / np.where(norms > 0, norms, 1))
 
-    def _solve(self, X: Any, finish: Callable[..., Any]) -> list[Any]:
+    def _solve(self, X: ArrayLike, finish: Callable[..., Result]) -> list[Result]:
         """`finish(queries, atom indices, coefficients)` of each batch of queries."""
         check_fitted(self, "n_iter_")
         queries = self._on_sphere(validate_queries(self, X))
         batches = in_batches(queries, _QUERIES_PER_TASK)
-        solved = list(parallel_map(partial(self._batch, finish), batches, self.n_jobs, "batch"))
+        solved = parallel_map(partial(self._batch, finish), batches, self.n_jobs, "batch")
         if n_stopped := sum(count for _, count in solved):
             warnings.warn(
                 f"The l1 solver stopped early on {n_stopped} of {len(queries)} queries. Raise "
@@ -136,7 +136,7 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
             )
         return [result for result, _ in solved]
 
-    def _batch(self, finish: Callable[..., Any], queries: np.ndarray) -> tuple[Any, int]:
+    def _batch(self, finish: Callable[..., Result], queries: np.ndarray) -> tuple[Result, int]:
         *code, steps = self._lasso.solve(queries, self.alpha, self.tol, self.max_iter)
         return finish(queries, *code), int((steps > self.max_iter).sum())
 
@@ -144,7 +144,9 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         used = np.nonzero(values)
         return self._sparse(used[0], atoms[used], values[used], len(queries))
 
-    def _as_residuals(self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray) -> Any:
+    def _as_residuals(
+        self, queries: np.ndarray, atoms: np.ndarray, values: np.ndarray
+    ) -> np.ndarray:
         used, n_classes = np.nonzero(values), len(self.classes_)
         rows = used[0] * n_classes + self._atom_labels[atoms[used]]
         codes = self._sparse(rows, atoms[used], values[used], len(queries) * n_classes)

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import soxr
 from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.batch import with_noise
-from skser.audio.clip import Source
+from skser.audio.clip import Audio, Source
 from skser.audio.gate import open_source
+from skser.classifiers.base import best_labels
 from skser.detection.activity import FRAME_SECONDS, active_runs, excess_db
 from skser.features.base import model_sample_rate
 from skser.numerics.spectra.filterbank import Bands
 from skser.parallel import in_batches, progress
+from skser.protocols import Label, Model
 
 # In frames. Each minute is analysed with 15 s of context on both sides. The grid is fixed, so
 # results do not depend on the blocks in which the audio arrives.
@@ -31,12 +33,12 @@ class Event(NamedTuple):
 
     onset: float
     offset: float
-    label: Any
+    label: Label
     score: float
 
 
 def detect_events(
-    model: Any, recording: Source, *, threshold_db: float = 5.0, min_score: float = 0.5
+    model: Model, recording: Source, *, threshold_db: float = 5.0, min_score: float = 0.5
 ) -> list[Event]:
     """Find the sounds that stand out from a recording's background, and label them.
 
@@ -111,8 +113,8 @@ def _windows(blocks: Iterator[np.ndarray], hop: int) -> Iterator[tuple[int, rang
 
 
 def _find(
-    model: Any, bands: Bands, samples: np.ndarray, core: range, threshold_db: float
-) -> list[tuple[int, int, Any, float]]:
+    model: Model, bands: Bands, samples: np.ndarray, core: range, threshold_db: float
+) -> list[tuple[int, int, Label, float]]:
     """Start frame, stop frame, label and score of the events that begin in a window's core."""
     # Unlike the mean, the median leaves digital silence at zero, with no click at its ends.
     centred = samples - np.median(samples[::_MEDIAN_STEP])
@@ -129,7 +131,7 @@ def _find(
     if not runs:
         return []
     hop = bands.hop
-    clips: Any = [
+    clips: Audio = [
         samples[max(start - _LEAD, 0) * hop : (stop + _TAIL) * hop] for start, stop in runs
     ]
     gap_frames = np.flatnonzero(gaps[: len(samples) // hop])
@@ -139,7 +141,7 @@ def _find(
         segments = [frames[gap_frames[np.sort(order[:_MAX_GAP])]].ravel() for order in nearest]
         clips = with_noise(clips, segments)
     probabilities = model.predict_proba(clips)
-    labels = model.classes_[probabilities.argmax(axis=1)].tolist()
+    labels = best_labels(probabilities, model.classes_).tolist()
     return [
         (*run, label, float(row.max()))
         for run, label, row in zip(runs, labels, probabilities, strict=True)

@@ -1,14 +1,13 @@
 """Both maps and the MFCCs as one standardised feature vector."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import clone
 
-from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry
+from skser.audio.clip import DEFAULT_SAMPLE_RATE, Audio, Entry, Noise
 from skser.features.base import ClipFeatures
 from skser.features.maps import DampingFrequencyMap, ScaleFrequencyMap
 from skser.features.mfcc import MFCC
+from skser.fitting import unfitted_on_failure
 from skser.parameters import check_positive
 
 # A cell that hardly varies in training would otherwise turn rounding errors into large features.
@@ -50,12 +49,13 @@ class BalancedMaps(ClipFeatures):
         self.sample_rate = sample_rate
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None, noise: Any = None) -> "BalancedMaps":
+    def fit(self, X: Audio, y: object = None, noise: Noise = None) -> "BalancedMaps":
         """Learn each feature's mean and deviation."""
         self.fit_transform(X, y, noise)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, noise: Any = None) -> Any:
+    @unfitted_on_failure
+    def fit_transform(self, X: Audio, y: object = None, noise: Noise = None) -> np.ndarray:
         """Learn each feature's mean and deviation, and return the standardised features."""
         features = super()._transform(self._fit(X, noise))
         self.mean_ = features.mean(axis=0)
@@ -64,22 +64,25 @@ class BalancedMaps(ClipFeatures):
             self.scale_[-self.mfcc.n_mfcc :] /= self.mfcc_weight
         return (features - self.mean_) / self.scale_
 
+    def transform_samples(self, samples: np.ndarray) -> np.ndarray:
+        """The standardised row of one clip that is mono, normalised and at `sample_rate`."""
+        return (self._features(samples) - self.mean_) / self.scale_
+
     def _prepare(self) -> None:
         check_positive(self, "mfcc_weight")
         parts = self.scale_map or ScaleFrequencyMap(), self.damping_map or DampingFrequencyMap()
+        # The parts learn nothing from clips.
         self._parts = [
-            clone(part).set_params(sample_rate=self.sample_rate)
+            clone(part).set_params(sample_rate=self.sample_rate).fit([np.zeros(1)])
             for part in (*parts, self.mfcc)
             if part is not None
         ]
-        for part in self._parts:
-            part._prepare()
 
     def _transform(self, entries: list[Entry]) -> np.ndarray:
         return (super()._transform(entries) - self.mean_) / self.scale_
 
     def _features(self, samples: np.ndarray) -> np.ndarray:
-        return np.concatenate([part._features(samples) for part in self._parts])
+        return np.concatenate([part.transform_samples(samples) for part in self._parts])
 
     def _feature_names(self) -> list[str]:
-        return [name for part in self._parts for name in part._feature_names()]
+        return [name for part in self._parts for name in part.get_feature_names_out()]

@@ -1,11 +1,11 @@
 """What all estimators that take audio share: checking `X`, and the rules of how noise travels."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_array
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skser.audio.batch import (
@@ -15,18 +15,36 @@ from skser.audio.batch import (
     object_array,
     pair_with_noise,
 )
-from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry, check_sample_rate, is_path
+from skser.audio.clip import (
+    DEFAULT_SAMPLE_RATE,
+    Audio,
+    Clip,
+    Entry,
+    Noise,
+    Source,
+    check_sample_rate,
+    is_path,
+)
 from skser.audio.gate import MAX_CHANNELS, load, load_clip
-from skser.numerics.recycling import keep_freed_memory
+from skser.fitting import unfitted_on_failure
 from skser.parallel import parallel_map
 from skser.validation import check_fitted, validate_queries
 
 _SHORTEST_AUDIO_ROW = 64
+_FEWEST_SAMPLES_FOR_THREADS = 4000  # In the average clip.
 
-keep_freed_memory()
+Transformer = TypeVar("Transformer", bound="AudioTransformer")
+Mixed = TypeVar("Mixed", bound="NotTabularMixin")
 
 
-def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:
+class CarriedIndex(NamedTuple):
+    """The index of a pandas `X`, and the number of axes that `X` had."""
+
+    labels: object
+    ndim: int
+
+
+def validate_audio(estimator: BaseEstimator, X: Audio, *, reset: bool) -> list[Entry]:
     """The rows of `X`, with `n_features_in_` recorded or checked.
 
     Clips may have any length, so a 2-D array need not be as wide as the one given to `fit`,
@@ -45,7 +63,9 @@ def validate_audio(estimator: Any, X: Any, *, reset: bool) -> list[Entry]:
     return as_entries(X)
 
 
-def validate_images(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = False) -> np.ndarray:
+def validate_images(
+    estimator: BaseEstimator, X: Any, *, reset: bool, allow_nan: bool = False
+) -> np.ndarray:
     """`X` as float32 (n_images, height, width). The rows of a 2-D array are images of height 1."""
     if hasattr(X, "iloc") and X.size and np.ndim(X.to_numpy().flat[0]) == 2:  # From `with_index`.
         X = list(X.to_numpy().flat)
@@ -59,14 +79,14 @@ def validate_images(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = Fa
     return X.reshape(len(X), -1, X.shape[-1])
 
 
-def index_to_carry(X: Any) -> tuple[Any, int] | None:
-    """A pandas index other than 0, 1, 2 and so on, and the number of axes that `X` has."""
+def index_to_carry(X: Any) -> CarriedIndex | None:
+    """A pandas index other than 0, 1, 2 and so on."""
     if hasattr(X, "iloc") and X.index.to_list() != list(range(len(X))):
-        return X.index, X.ndim
+        return CarriedIndex(X.index, X.ndim)
     return None
 
 
-def with_index(images: np.ndarray, carried: tuple[Any, int] | None) -> Any:
+def with_index(images: np.ndarray, carried: CarriedIndex | None) -> np.ndarray:
     """The images as they are or, to carry an index, in the kind of pandas object that had it.
 
     `set_output` takes the index from a step's input, and would misalign rows without it.
@@ -75,8 +95,8 @@ def with_index(images: np.ndarray, carried: tuple[Any, int] | None) -> Any:
         return images
     import pandas
 
-    column = pandas.Series(object_array(list(images)), carried[0])
-    return column if carried[1] == 1 else column.to_frame()
+    column = pandas.Series(object_array(list(images)), carried.labels)
+    return column if carried.ndim == 1 else column.to_frame()
 
 
 def check_arrays(entries: list[Entry], sample_rate: float) -> None:
@@ -86,7 +106,19 @@ def check_arrays(entries: list[Entry], sample_rate: float) -> None:
             load(entry.source, sample_rate, f"Clip {index}")
 
 
-def model_sample_rate(estimator: Any) -> float:
+def jobs_for(entries: list[Entry], n_jobs: int | None) -> int | None:
+    """`n_jobs`, or 1 for very short clips, whose work mostly holds the GIL. Files count as long."""
+    n_samples = 0
+    for entry in entries:
+        source = entry.source
+        samples = source.samples if isinstance(source, Clip) else source
+        if not isinstance(samples, np.ndarray):
+            return n_jobs
+        n_samples += samples.size
+    return n_jobs if n_samples >= _FEWEST_SAMPLES_FOR_THREADS * len(entries) else 1
+
+
+def model_sample_rate(estimator: BaseEstimator) -> float:
     """The rate at which a model or pipeline hears. Its outermost setting wins."""
     rates = {k: v for k, v in estimator.get_params().items() if k.split("__")[-1] == "sample_rate"}
     rate = rates[min(rates, key=lambda name: name.count("__"))] if rates else DEFAULT_SAMPLE_RATE
@@ -101,7 +133,7 @@ def as_names(names: list[str]) -> np.ndarray:
 class StatelessMixin:
     """For transformers that learn nothing from the clips and give float32."""
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
@@ -110,7 +142,7 @@ class StatelessMixin:
 class NotTabularMixin:
     """For transformers whose output is not a table, so that a pipeline's `set_output` works."""
 
-    def set_output(self, *, transform: str | None = None) -> Any:
+    def set_output(self: Mixed, *, transform: str | None = None) -> Mixed:
         """Do nothing: the output has three axes, and stays as it is."""
         return self
 
@@ -123,22 +155,24 @@ class AudioTransformer(StatelessMixin, TransformerMixin, BaseEstimator, auto_wra
 
     sample_rate: float
 
-    def fit(self, X: Any, y: Any = None, noise: Any = None) -> Any:
+    @unfitted_on_failure
+    def fit(self: Transformer, X: Audio, y: object = None, noise: Noise = None) -> Transformer:
         """Check the parameters and the clips. Nothing is learnt from the clips."""
         check_arrays(self._fit(X, noise), self.sample_rate)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, noise: Any = None) -> Any:
+    @unfitted_on_failure
+    def fit_transform(self, X: Audio, y: object = None, noise: Noise = None) -> Any:
         """Fit, and transform without any noise, so that training features are never masked."""
         return self._transform([Entry(entry.source) for entry in self._fit(X, noise)])
 
-    def transform(self, X: Any, noise: Any = None) -> Any:
+    def transform(self, X: Audio, noise: Noise = None) -> Any:
         """Transform audio. `noise` is one noise-only segment for all clips, or one for each."""
         check_fitted(self, "is_fitted_")
         entries = validate_audio(self, X, reset=False)
         return self._transform(self._with_known_noise(entries, noise))
 
-    def _fit(self, X: Any, noise: Any) -> list[Entry]:
+    def _fit(self, X: Audio, noise: Noise) -> list[Entry]:
         entries = validate_audio(self, X, reset=True)
         self._prepare()
         self._remember_noise(None if noise is None else pair_with_noise(entries, noise))
@@ -155,7 +189,7 @@ class AudioTransformer(StatelessMixin, TransformerMixin, BaseEstimator, auto_wra
     def _remember_noise(self, entries: list[Entry] | None) -> None:
         """Keep what is needed of the noise given to `fit`. Most features need none of it."""
 
-    def _with_known_noise(self, entries: list[Entry], noise: Any) -> list[Entry]:
+    def _with_known_noise(self, entries: list[Entry], noise: Noise) -> list[Entry]:
         return entries if noise is None else pair_with_noise(entries, noise)
 
 
@@ -165,24 +199,29 @@ class ClipFeatures(AudioTransformer):
     n_jobs: int | None
 
     # scikit-learn applies `set_output` only to methods that the class itself defines.
-    def fit_transform(self, X: Any, y: Any = None, noise: Any = None) -> Any:
+    def fit_transform(self, X: Audio, y: object = None, noise: Noise = None) -> np.ndarray:
         """Fit, and return features of shape (n_clips, n_features)."""
         return super().fit_transform(X, y, noise)
 
-    def transform(self, X: Any, noise: Any = None) -> Any:
+    def transform(self, X: Audio, noise: Noise = None) -> np.ndarray:
         """Return features of shape (n_clips, n_features). `noise` does not change them."""
         return super().transform(X, noise)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def transform_samples(self, samples: np.ndarray) -> np.ndarray:
+        """The row of one clip that is already mono, normalised and at `sample_rate`."""
+        return self._features(samples).ravel()
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The name of each feature."""
         check_is_fitted(self)
         return as_names(self._feature_names())
 
     def _transform(self, entries: list[Entry]) -> np.ndarray:
         sources = [(index, entry.source) for index, entry in enumerate(entries)]
-        return np.array(list(parallel_map(self._row, sources, self.n_jobs)), np.float32)
+        rows = parallel_map(self._row, sources, jobs_for(entries, self.n_jobs))
+        return np.array(rows, np.float32)
 
-    def _row(self, numbered_source: tuple[int, Any]) -> np.ndarray:
+    def _row(self, numbered_source: tuple[int, Source]) -> np.ndarray:
         index, source = numbered_source
         return self._features(load_clip(source, self.sample_rate, index)).ravel()
 

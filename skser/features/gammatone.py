@@ -2,24 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.batch import pair_with_noise
-from skser.audio.clip import DEFAULT_SAMPLE_RATE, Clip, Entry, Segment
+from skser.audio.clip import DEFAULT_SAMPLE_RATE, Audio, Clip, Entry, Noise, Segment
 from skser.audio.gate import load_clip, load_noise
 from skser.features.base import (
     AudioTransformer,
+    CarriedIndex,
     NotTabularMixin,
     as_names,
     check_arrays,
     index_to_carry,
 )
-from skser.numerics.recycling import Recycler
 from skser.numerics.spectra.filterbank import STRIDE, Bands
 from skser.parameters import check_counts, check_positive
+
+
+class RememberedSegment(Segment):
+    """The noise given to `fit`. It owns its samples, so an analysis of them stays true."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ class Spectrograms:
 
     bands: Bands
     numbered_entries: list[tuple[int, Entry]]
-    pandas_index: Any = None
+    pandas_index: CarriedIndex | None = None
     dtype = np.dtype(np.float32)
 
     @property
@@ -43,10 +48,15 @@ class Spectrograms:
         return len(self.numbered_entries)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        memory = Recycler()
-        return (self.spectrogram(position, memory) for position in range(len(self)))
+        return (self.spectrogram(position) for position in range(len(self)))
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: int | np.integer) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, key: slice | list[int] | np.ndarray) -> "Spectrograms": ...
+    def __getitem__(
+        self, key: int | np.integer | slice | list[int] | np.ndarray
+    ) -> "np.ndarray | Spectrograms":
         if isinstance(key, int | np.integer):
             return self.spectrogram(int(key))
         if isinstance(key, slice):
@@ -54,15 +64,15 @@ class Spectrograms:
         chosen = [self.numbered_entries[i] for i in np.arange(len(self))[key]]
         return Spectrograms(self.bands, chosen)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         spectrograms = list(self)
         if len({spectrogram.shape for spectrogram in spectrograms}) > 1:
             raise ValueError("The clips differ in length: use list(spectrograms), not an array.")
         return np.array(spectrograms, dtype)
 
-    def spectrogram(self, position: int, memory: Recycler | None = None) -> np.ndarray:
+    def spectrogram(self, position: int) -> np.ndarray:
         index, entry = self.numbered_entries[position]
-        return self.bands.power(load_clip(entry.source, self.bands.sample_rate, index), memory).T
+        return self.bands.power(load_clip(entry.source, self.bands.sample_rate, index)).T
 
     def noise_spectrogram(self, segment: Segment) -> np.ndarray | None:
         """The spectrogram of a clip's noise, or None if that is silent."""
@@ -116,15 +126,15 @@ class GammatoneSpectrogram(NotTabularMixin, AudioTransformer, auto_wrap_output_k
         self.fmax = fmax
         self.hop_length = hop_length
 
-    def fit_transform(self, X: Any, y: Any = None, noise: Any = None) -> Spectrograms:
+    def fit_transform(self, X: Audio, y: object = None, noise: Noise = None) -> Spectrograms:
         """Fit, and return spectrograms without noise, so that training images are never masked."""
         return replace(super().fit_transform(X, y, noise), pandas_index=index_to_carry(X))
 
-    def transform(self, X: Any, noise: Any = None) -> Spectrograms:
+    def transform(self, X: Audio, noise: Noise = None) -> Spectrograms:
         """Spectrograms. `noise` is one noise-only segment for all clips, or one for each."""
         return replace(super().transform(X, noise), pandas_index=index_to_carry(X))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The name of each band."""
         check_is_fitted(self)
         return as_names([f"{centre:.1f}Hz" for centre in self.centre_frequencies_])
@@ -143,9 +153,9 @@ class GammatoneSpectrogram(NotTabularMixin, AudioTransformer, auto_wrap_output_k
         self._fitted_with_noise_per_clip = len(segments) > 1
         shared = segments.pop() if len(segments) == 1 else None
         self.noise_ = shared and Clip(load_noise(shared.source, self.sample_rate), self.sample_rate)
-        self._remembered = Segment(self.noise_, cache={}) if self.noise_ else None
+        self._remembered = RememberedSegment(self.noise_) if self.noise_ else None
 
-    def _with_known_noise(self, entries: list[Entry], noise: Any) -> list[Entry]:
+    def _with_known_noise(self, entries: list[Entry], noise: Noise) -> list[Entry]:
         if noise is not None:
             return pair_with_noise(entries, noise)
         if self._fitted_with_noise_per_clip and not any(entry.noise for entry in entries):

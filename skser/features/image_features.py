@@ -1,14 +1,16 @@
 """Block moments of colour-mapped images: the SPD image feature and its spectrogram baseline."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE
 from skser.features.base import ClipFeatures, StatelessMixin, as_names, validate_images
+from skser.fitting import unfitted_on_failure
 from skser.numerics.spd.image_blocks import COLOURS, block_moments, moment_names
 from skser.numerics.spectra.short_time import magnitude_spectrogram
 from skser.parallel import in_batches, parallel_map
@@ -39,28 +41,29 @@ class SPDImageFeature(StatelessMixin, TransformerMixin, BaseEstimator):
         self.colour_map = colour_map
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> "SPDImageFeature":
+    @unfitted_on_failure
+    def fit(self, X: ArrayLike, y: object = None) -> "SPDImageFeature":
         """Check the parameters. Nothing is learnt."""
         check_counts(self, "n_blocks")
         check_option(self, "colour_map", COLOURS)
         validate_images(self, X, reset=True, allow_nan=True)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """Features of shape (n_clips, 600) with the default parameters."""
         check_fitted(self, "n_features_in_")
         images = validate_images(self, X, reset=False, allow_nan=True)
         batches = in_batches(images, _IMAGES_PER_TASK)
         moments = partial(block_moments, n_blocks=self.n_blocks, colour_map=self.colour_map)
         features = parallel_map(moments, batches, self.n_jobs, "batch", uses_blas=False)
-        return np.concatenate(list(features)).reshape(len(images), -1)
+        return np.concatenate(features).reshape(len(images), -1)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Names such as `red_band0_level9_mean`."""
         check_is_fitted(self)
         return as_names(moment_names(self.n_blocks, self.colour_map, "band", "level"))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags

@@ -1,21 +1,19 @@
 """Matching-pursuit maps of audio."""
 
 import math
-from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skser.audio.clip import DEFAULT_SAMPLE_RATE
+from skser.audio.clip import DEFAULT_SAMPLE_RATE, Audio
 from skser.audio.gate import load_clip
 from skser.features.base import ClipFeatures, validate_audio
 from skser.numerics.maps.pursuit import (
     Pursuit,
     Values,
     cell_energies,
-    damped_windows,
-    gabor_windows,
-    modulated_atoms,
+    damped_atoms,
+    gabor_atoms,
 )
 from skser.numerics.spectra.short_time import frames
 from skser.parameters import check_counts, check_values
@@ -36,7 +34,7 @@ class _PursuitMap(ClipFeatures):
     frame_length: int
     hop_length: int
 
-    def segment_maps(self, X: Any, n_frames: int = 16) -> list[np.ndarray]:
+    def segment_maps(self, X: Audio, n_frames: int = 16) -> list[np.ndarray]:
         """For each clip, the maps of its segments of `n_frames`: (n_segments, n_features).
 
         A last, shorter segment is kept. Energies are relative to the whole clip's.
@@ -50,8 +48,8 @@ class _PursuitMap(ClipFeatures):
             maps.append(np.array([_log_mean(segment) for segment in segments]))
         return maps
 
-    def _windows(self, offsets: np.ndarray) -> tuple[Values, np.ndarray]:
-        """The window parameter's checked values, and the windows at those time offsets."""
+    def _atoms(self, offsets: np.ndarray, cycles: np.ndarray) -> tuple[Values, np.ndarray]:
+        """The window parameter's checked values, and the dictionary."""
         raise NotImplementedError
 
     def _prepare(self) -> None:
@@ -69,9 +67,8 @@ class _PursuitMap(ClipFeatures):
             check_values(self, "positions", -1, self.frame_length)
             positions = np.array(self.positions)
         offsets = np.arange(self.frame_length) - positions[:, None]
-        self._window_values, windows = self._windows(offsets)
         cycles = self.frequencies_ / self.sample_rate
-        self.dictionary_ = modulated_atoms(windows, offsets, cycles, self.phases)
+        self._window_values, self.dictionary_ = self._atoms(offsets, cycles)
         self._pursuit = Pursuit(self.dictionary_)
         atoms_per_cell = len(positions) * len(self.phases)
         self._cell_of_atom = np.arange(len(self.dictionary_)) // atoms_per_cell
@@ -153,9 +150,9 @@ class ScaleFrequencyMap(_PursuitMap):
         self.hop_length = hop_length
         self.n_jobs = n_jobs
 
-    def _windows(self, offsets: np.ndarray) -> tuple[Values, np.ndarray]:
+    def _atoms(self, offsets: np.ndarray, cycles: np.ndarray) -> tuple[Values, np.ndarray]:
         check_values(self, "scales", 0, math.inf)
-        return self.scales, gabor_windows(self.scales, offsets)
+        return self.scales, gabor_atoms(self.scales, offsets, cycles, self.phases)
 
 
 class DampingFrequencyMap(_PursuitMap):
@@ -194,6 +191,6 @@ class DampingFrequencyMap(_PursuitMap):
         self.hop_length = hop_length
         self.n_jobs = n_jobs
 
-    def _windows(self, offsets: np.ndarray) -> tuple[Values, np.ndarray]:
+    def _atoms(self, offsets: np.ndarray, cycles: np.ndarray) -> tuple[Values, np.ndarray]:
         check_values(self, "dampings", 0, 1)
-        return self.dampings, damped_windows(self.dampings, offsets)
+        return self.dampings, damped_atoms(self.dampings, offsets, cycles, self.phases)

@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_array
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_non_negative
 
 from skser.audio.clip import Segment
@@ -15,18 +16,26 @@ from skser.features.base import (
     NotTabularMixin,
     StatelessMixin,
     as_names,
+    jobs_for,
     validate_images,
     with_index,
 )
-from skser.features.gammatone import Spectrograms
-from skser.numerics.recycling import Recycler
-from skser.numerics.spd.histogram import level_histogram
-from skser.numerics.spd.noise_boundary import NoiseProfile
+from skser.features.gammatone import RememberedSegment, Spectrograms
+from skser.fitting import unfitted_on_failure
+from skser.numerics.spd.histogram import level_histogram, stretch_contrast
+from skser.numerics.spd.noise_boundary import NoiseProfile, mask_unreliable
 from skser.parallel import parallel_map
 from skser.parameters import check_counts, check_option, check_positive
 from skser.validation import check_fitted
 
 _BELOW_IMAGE_DB = 70  # Noise can lie below the image's range and is measured there too.
+
+SpectrogramInput = Spectrograms | Sequence[np.ndarray] | np.ndarray
+Profiles = dict[tuple[float, ...], NoiseProfile | None]  # By the image's settings.
+
+# Analysing the noise takes far longer than one clip. The result is kept here, for as long as the
+# segment lives, so that predicting changes no model.
+_remembered_profiles: WeakKeyDictionary[Segment, Profiles] = WeakKeyDictionary()
 
 
 class SPDImage(
@@ -82,7 +91,8 @@ class SPDImage(
         self.noise_tracking = noise_tracking
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> "SPDImage":
+    @unfitted_on_failure
+    def fit(self, X: SpectrogramInput, y: object = None) -> "SPDImage":
         """Check the parameters. Nothing is learnt."""
         check_counts(self, "n_bins", "noise_smoothing")
         check_positive(self, "range_db", "contrast", "gamma")
@@ -92,28 +102,30 @@ class SPDImage(
         self.bin_db_ = self.range_db / self.n_bins
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: SpectrogramInput) -> np.ndarray:
         """Images, (n_clips, n_bands, n_bins); in a pandas column if the clips had an index."""
         check_fitted(self, "bin_db_")
         X = self._validate(X, reset=False)
         if isinstance(X, Spectrograms):
-            noises = [entry.noise for _, entry in X.numbered_entries]
+            entries = [entry for _, entry in X.numbered_entries]
+            noises = [entry.noise for entry in entries]
             # A shared segment is analysed once here, and a clip's own one by its worker.
             shared = [noise for noise, n in Counter(noises).items() if noise and n > 1]
             profiles = {noise: self._profile(X, noise) for noise in shared}
             clips = [X[i : i + 1] for i in range(len(X))]
-            masked_image = partial(self._masked_image, profiles, Recycler())
-            images = parallel_map(masked_image, clips, self.n_jobs, uses_blas=False)
+            masked_image = partial(self._masked_image, profiles)
+            n_jobs = jobs_for(entries, self.n_jobs)
+            images = parallel_map(masked_image, clips, n_jobs, uses_blas=False)
         else:
             images = parallel_map(self._image, X, self.n_jobs, uses_blas=False)
-        return with_index(np.array(list(images), np.float32), getattr(X, "pandas_index", None))
+        return with_index(np.array(images, np.float32), getattr(X, "pandas_index", None))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The lower edge of each level bin."""
         check_fitted(self, "bin_db_")
         return as_names([f"{(i - self.n_bins) * self.bin_db_:g}dB" for i in range(self.n_bins)])
 
-    def _validate(self, X: Any, reset: bool) -> Any:
+    def _validate(self, X: SpectrogramInput, reset: bool) -> Spectrograms | list[np.ndarray]:
         if isinstance(X, Spectrograms):
             return X
         if isinstance(X, list) and X and np.ndim(X[0]) == 2:
@@ -122,14 +134,15 @@ class SPDImage(
             X = validate_images(self, X, reset=reset)
         for spectrogram in X:
             check_non_negative(spectrogram, "SPDImage, which takes power, not decibels")
-        return X
+        return list(X)
 
     def _histogram(self, spectrogram: np.ndarray) -> np.ndarray:
         n_below = math.ceil(_BELOW_IMAGE_DB / self.bin_db_)
         return level_histogram(spectrogram.T, self.bin_db_, self.n_bins + n_below)
 
     def _profile(self, X: Spectrograms, noise: Segment) -> NoiseProfile | None:
-        cache = {} if noise.cache is None else noise.cache
+        remembered = isinstance(noise, RememberedSegment)
+        cache = _remembered_profiles.setdefault(noise, {}) if remembered else {}
         settings = self.bin_db_, self.noise_quantile, self.noise_smoothing
         if (key := (self.n_bins, *settings)) not in cache:
             power = X.noise_spectrogram(noise)
@@ -137,23 +150,23 @@ class SPDImage(
         return cache[key]
 
     def _masked_image(
-        self, profiles: dict[Segment, NoiseProfile | None], memory: Recycler, clip: Spectrograms
+        self, profiles: dict[Segment, NoiseProfile | None], clip: Spectrograms
     ) -> np.ndarray:
         noise = clip.numbered_entries[0][1].noise
         if noise is None:
-            return self._image(clip.spectrogram(0, memory))
+            return self._image(clip.spectrogram(0))
         profile = profiles[noise] if noise in profiles else self._profile(clip, noise)
-        return self._image(clip.spectrogram(0, memory), profile)
+        return self._image(clip.spectrogram(0), profile)
 
     def _image(self, spectrogram: np.ndarray, noise: NoiseProfile | None = None) -> np.ndarray:
         histogram = self._histogram(spectrogram)
-        image = np.minimum(self.contrast * histogram[:, -self.n_bins :], 1) ** self.gamma
-        if noise is not None:
-            lower_edges = np.arange(histogram.shape[1] - self.n_bins, histogram.shape[1])
-            image[lower_edges < noise.boundary(histogram, self.noise_tracking)[:, None]] = np.nan
-        return image
+        image = stretch_contrast(histogram[:, -self.n_bins :], self.contrast, self.gamma)
+        if noise is None:
+            return image
+        bins = np.arange(histogram.shape[1] - self.n_bins, histogram.shape[1])
+        return mask_unreliable(image, bins, noise.boundary(histogram, self.noise_tracking))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.input_tags.positive_only = True
         return tags

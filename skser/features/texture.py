@@ -1,25 +1,24 @@
 """Audio to texture features, for clips as they are and for noisy copies of them."""
 
 from functools import partial
-from itertools import islice
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.batch import as_segments
-from skser.audio.clip import DEFAULT_SAMPLE_RATE, Entry, Source, describe
+from skser.audio.clip import DEFAULT_SAMPLE_RATE, Audio, Entry, Noise, Source, describe
 from skser.audio.gate import load, load_noise, normalise, resample, sounding_part
-from skser.features.base import ClipFeatures, validate_audio
+from skser.features.base import ClipFeatures, jobs_for, validate_audio
 from skser.numerics.spectra.filterbank import Bands
 from skser.numerics.texture.copies import NoisyCopies
 from skser.numerics.texture.features import texture_features, texture_names
 from skser.numerics.texture.sums import N_BANDS, SUMS, texture_sums
-from skser.parallel import parallel_map, single_threaded_blas
+from skser.parallel import parallel_batches, single_threaded_blas
+from skser.parameters import Seed
 
 _FRAME_SECONDS = 0.005
-_CLIPS_PER_BATCH = 32
+_CLIPS_PER_JOB = 64  # Whose sums, which are far larger than their features, are held at once.
 _SITE_SAMPLES_KEPT = 50_000_000
 
 
@@ -42,12 +41,12 @@ class GammatoneTexture(ClipFeatures):
 
     def transform_with_copies(
         self,
-        X: Any,
-        noise: Any = None,
+        X: Audio,
+        noise: Noise = None,
         *,
         n_copies: int = 8,
         snr_range_db: tuple[float, float] = (-5.0, 25.0),
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> np.ndarray:
         """Features of each clip and then of its noisy copies: (n_clips, 1 + n_copies, n_features).
 
@@ -87,13 +86,15 @@ class GammatoneTexture(ClipFeatures):
             spectrograms.append(self.bands_.power(samples[start : min(stop, start + share)]))
         return spectrograms
 
-    def _stacked(self, entries: list[Entry], copies: NoisyCopies | None, plans: np.ndarray) -> Any:
+    def _stacked(
+        self, entries: list[Entry], copies: NoisyCopies | None, plans: np.ndarray
+    ) -> np.ndarray:
         jobs = [(i, entry.source, plans[i]) for i, entry in enumerate(entries)]
-        sums = parallel_map(partial(self._sums, copies), jobs, self.n_jobs)
+        n_jobs = self.n_jobs if plans.size else jobs_for(entries, self.n_jobs)
         shape = len(jobs), 1 + plans.shape[1], len(texture_names())
         features = np.empty(shape, np.float32)
         start = 0
-        while batch := list(islice(sums, _CLIPS_PER_BATCH)):
+        for batch in parallel_batches(partial(self._sums, copies), jobs, n_jobs, _CLIPS_PER_JOB):
             rows = texture_features(np.concatenate(batch).view(SUMS)[:, 0])
             features[start : start + len(batch)] = rows.reshape(-1, *shape[1:])
             start += len(batch)

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba.extending
 import numpy as np
 from llvmlite import ir
+from numba.core.base import BaseContext
+from numpy.typing import DTypeLike
 
-from skser.garbage import collection_paused
+from skser.numerics.kernel_cache import CachedKernel
 
 # Numba's type hints leave out some options, and do not describe intrinsics.
 njit: Any = numba.njit
@@ -22,13 +23,16 @@ CACHE_LINE = 64
 _LN2 = np.log(2.0)
 
 
-def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-        with suppress(RuntimeError):  # Numba found no writable cache folder.
-            compiled.enable_caching()
-        compiled.compile = collection_paused()(compiled.compile)
-        return compiled
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def _compiler(fastmath: bool | set[str]) -> Callable[[Function], Function]:
+    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+    def compile_lazily(function: Function) -> Function:
+        compiled = CachedKernel(function, targetoptions={**options, "fastmath": fastmath})
+        compiled.enable_caching()
+        return cast(Function, compiled)
 
     return compile_lazily
 
@@ -56,7 +60,7 @@ def padded(size: int, multiple: int = LANES) -> int:
     return -(-size // multiple) * multiple
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """An array that starts on a cache line, so that no vector load straddles two."""
     memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % CACHE_LINE)
@@ -70,10 +74,12 @@ def aligned(values: np.ndarray) -> np.ndarray:
 
 
 @intrinsic
-def prefetch(typing_context: Any, address: Any) -> Any:
+def prefetch(typing_context: object, address: object) -> tuple[object, Callable[..., None]]:
     """In a kernel, start loading an address into the cache. Any address is harmless."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: object, arguments: list[ir.Value]
+    ) -> None:
         pointer, flag = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()), ir.IntType(32)
         form = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], form)

@@ -11,11 +11,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+from skser.persistence.state import Settings
+
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 1_000_000_000
 
 _FORMAT = "skser model"
@@ -24,6 +25,7 @@ _MAX_HEADER_BYTES = 10_000_000
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    AttributeError,
     OSError,
     OverflowError,
     EOFError,
@@ -35,7 +37,7 @@ _DAMAGE = (
 )
 
 
-def write_model(path: str | os.PathLike, header: dict[str, Any], arrays: dict[str, Any]) -> None:
+def write_model(path: str | os.PathLike, header: Settings, arrays: dict[str, np.ndarray]) -> None:
     """Write the file whole or not at all: a failure leaves any old file as it was."""
     path = Path(path).resolve()
     _check_size(sum(array.nbytes for array in arrays.values()), path)
@@ -61,7 +63,7 @@ def write_model(path: str | os.PathLike, header: dict[str, Any], arrays: dict[st
         partial.unlink(missing_ok=True)
 
 
-def read_model(path: str | os.PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_model(path: str | os.PathLike) -> tuple[Settings, dict[str, np.ndarray]]:
     """The header and the arrays. Sizes are checked before anything is unpacked."""
     with Path(path).open("rb") as file:
         with reporting_damage(path):
@@ -98,7 +100,7 @@ def _read_array(content: bytes) -> np.ndarray:
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
-    if dtype.kind != "f":
+    if dtype.kind not in "fiub":
         raise ValueError(f"it has an array of type {dtype}")
     values = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
     return values.reshape(shape, order="F" if fortran_order else "C").copy(order="K")

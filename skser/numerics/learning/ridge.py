@@ -11,31 +11,33 @@ _JITTER = 1e-5
 
 
 class RidgeProblem:
-    """Weighted least squares from kernel values to one-hot labels, penalised by the kernel norm.
+    """Weighted least squares from kernel values to targets, penalised by the kernel norm.
 
     The normal equations are summed fold by fold, so leaving a fold out costs only one more solve.
     """
 
-    def __init__(self, landmarks: np.ndarray, n_classes: int, penalty: float):
+    def __init__(self, landmarks: np.ndarray, penalty: float):
         self._landmarks = landmarks = landmarks.astype(np.float32)
-        self._n_classes = n_classes
         self._penalty = rbf(landmarks, landmarks)
         # Centred kernel values lose less in float32, and leave only the priors to the intercept.
         self._centre = self._penalty.mean(axis=0)
         self._penalty *= np.float32(penalty)
 
-    def equations(self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """These rows' part of the normal equations: the matrix, then the right-hand sides."""
+    def equations(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """These rows' part of the normal equations: the matrix, then the right-hand sides.
+
+        `targets` is (n_rows, n_targets), with any real values.
+        """
         size = len(self._landmarks)
-        columns = np.empty((len(rows), size + 1 + self._n_classes), np.float32)
+        columns = np.empty((len(rows), size + 1 + targets.shape[1]), np.float32)
         np.subtract(self._kernel(rows), self._centre, out=columns[:, :size])
         columns[:, size] = 1
-        columns[:, size + 1 :] = labels[:, None] == np.arange(self._n_classes)
+        columns[:, size + 1 :] = targets
         columns *= np.sqrt(weights, dtype=np.float32)[:, None]
         return (columns.T @ columns)[: size + 1]
 
     def solve(self, parts: list[np.ndarray], dtype: type) -> tuple[np.ndarray, np.ndarray]:
-        """The coefficients of kernel values, (n_landmarks, n_classes), and the intercept."""
+        """The coefficients of kernel values, (n_landmarks, n_targets), and the intercept."""
         size = len(self._landmarks) + 1
         matrix: np.ndarray = np.empty((size, size), dtype)
         jitter = _JITTER * max(sum(np.trace(part[:-1, : size - 1]) for part in parts) / size, 1e-3)

@@ -1,7 +1,6 @@
 """Matching pursuit of many frames over one dictionary, and the paper's two dictionaries."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -15,23 +14,32 @@ _GROUP = 8  # Frames that are worked on together: `_correlate` has a sum for eac
 _FRAMES_PER_BATCH = 32 * _GROUP
 
 
-def gabor_windows(scales: Values, offsets: np.ndarray) -> np.ndarray:
-    """Eq. 1's Gaussian windows, (n_scales, *offsets.shape)."""
-    return np.exp(-np.pi * (offsets / np.asarray(scales, float)[:, None, None]) ** 2)
+def gabor_atoms(
+    scales: Values, offsets: np.ndarray, cycles_per_sample: np.ndarray, phases: Values
+) -> np.ndarray:
+    """Eq. 1: `G(t) = K exp(-pi (t - u)^2 / rho^2) cos(2 pi f (t - u) + theta)`, of unit norm.
+
+    `offsets` is `t - u`, (n_positions, length). The result is (n_atoms, length), ordered by scale
+    `rho`, frequency `f`, position `u` and phase `theta`.
+    """
+    windows = np.exp(-np.pi * (offsets / np.asarray(scales, float)[:, None, None]) ** 2)
+    return _modulated(windows, offsets, cycles_per_sample, phases)
 
 
-def damped_windows(dampings: Values, offsets: np.ndarray) -> np.ndarray:
-    """Eq. 2's one-sided exponential windows, (n_dampings, *offsets.shape)."""
-    return np.asarray(dampings, float)[:, None, None] ** np.abs(offsets) * (offsets >= 0)
+def damped_atoms(
+    dampings: Values, offsets: np.ndarray, cycles_per_sample: np.ndarray, phases: Values
+) -> np.ndarray:
+    """Eq. 2: `g(n) = S a^(n - tau) cos(omega (n - tau) + phi)` from `n = tau` on, of unit norm.
+
+    `offsets` is `n - tau`. The atoms are ordered as in `gabor_atoms`, by damping `a` first.
+    """
+    windows = np.asarray(dampings, float)[:, None, None] ** np.abs(offsets) * (offsets >= 0)
+    return _modulated(windows, offsets, cycles_per_sample, phases)
 
 
-def modulated_atoms(
+def _modulated(
     windows: np.ndarray, offsets: np.ndarray, cycles_per_sample: np.ndarray, phases: Values
 ) -> np.ndarray:
-    """Unit-norm atoms ordered by window, frequency, position and phase: (n_atoms, length).
-
-    `offsets` is (n_positions, length): each sample's time after each position.
-    """
     angles = 2 * np.pi * cycles_per_sample[:, None, None, None] * offsets[:, None, :]
     carriers = np.cos(angles + np.asarray(phases, float)[:, None])
     atoms = (windows[:, None, :, None, :] * carriers).reshape(-1, offsets.shape[1])
@@ -51,6 +59,7 @@ class Pursuit:
         filled = np.zeros((padded(len(atoms), 4 * LANES), atoms.shape[1]))
         filled[: len(atoms)] = atoms
         self._atoms, self._gram = _flushed(filled).T, _flushed(filled @ filled.T)
+        self._spans = self._find_spans()
 
     def decompose(self, frames: np.ndarray, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
         """The atom and coefficient of each step, (n_frames, n_steps). Ties go to the first atom."""
@@ -68,8 +77,7 @@ class Pursuit:
             _pursue(batch, *dictionary, rows, chosen[part], coefficients[part])
         return chosen, coefficients
 
-    @cached_property
-    def _spans(self) -> np.ndarray:
+    def _find_spans(self) -> np.ndarray:
         """Each atom's first sample and the one after its last, rounded out to whole vectors."""
         matters, length = np.abs(self._atoms) > _BELOW_ROUNDING, len(self._atoms)
         first, stop = matters.argmax(axis=0), length - matters[::-1].argmax(axis=0)

@@ -5,8 +5,6 @@ The Hellinger distance is a metric, so for any fixed Gaussian `p`, `|H(a, p) - H
 it rules out all but a few templates in a hundred. The search is exact.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from skser.numerics.compiled import aligned, fast_exp2, kernel, padded, subroutine
@@ -18,12 +16,30 @@ _BYTE = 255
 _BYTE_LANES = 32
 
 
+def hellinger_distance(
+    query: np.ndarray, templates: np.ndarray, variance_floor: float
+) -> np.ndarray:
+    """Eq. 17: the distance to each template, summed over the query's reliable blocks.
+
+        d = sum of sqrt(1 - sqrt(2 s t / (s^2 + t^2)) exp(-(m - n)^2 / (4 (s^2 + t^2))))
+
+    A block has mean `m` and deviation `s` in the query, and `n` and `t` in a template. This is the
+    plain form of what `HellingerIndex` computes.
+    """
+    query, templates = query.astype(float), templates.astype(float)
+    own, other = query[1::2] + variance_floor, templates[:, 1::2] + variance_floor
+    overlap = np.sqrt(2 * np.sqrt(own * other) / (own + other))
+    overlap *= np.exp(-0.25 * (query[::2] - templates[:, ::2]) ** 2 / (own + other))
+    return np.nansum(np.sqrt(np.maximum(1 - overlap, 0)), axis=1)
+
+
 class HellingerIndex:
     """Templates of shape (n_templates, 2 * n_blocks), as pairs of mean and variance."""
 
     def __init__(self, templates: np.ndarray, variance_floor: float):
         self.variance_floor = variance_floor
         self._gaussians = aligned(self._to_gaussians(templates)[0])
+        self._pivots = self._to_gaussians(np.tile(_PIVOTS, self._gaussians.shape[2]))[0]
         self._codes = _pivot_codes(self._gaussians, self._pivots)
 
     def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,10 +50,6 @@ class HellingerIndex:
         first_tries = np.argpartition(bounds, k - 1, axis=1)[:, :k].copy()
         weights = reliable.astype(np.float32)
         return _search(self._gaussians, gaussians, weights, bounds, first_tries)
-
-    @cached_property
-    def _pivots(self) -> np.ndarray:
-        return self._to_gaussians(np.tile(_PIVOTS, self._gaussians.shape[2]))[0]
 
     def _to_gaussians(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows of mean, deviation and root of the deviation, and which blocks are reliable."""

@@ -1,4 +1,7 @@
-"""How the power of each band is distributed over time (Eq. 1 to 3 of the SPD paper)."""
+"""How the power of each band is distributed over time (Eq. 1 to 5 of the SPD paper).
+
+`normalised_levels` and `subband_distribution` are the plain form of `level_histogram`'s kernel.
+"""
 
 import numpy as np
 
@@ -9,8 +12,24 @@ _CHUNK = 128  # Values whose cells are computed before they are counted.
 _AHEAD = 8 * _CHUNK
 
 
+def normalised_levels(power: np.ndarray) -> np.ndarray:
+    """Eq. 1, in dB below the peak: `G(f, t) = 10 log10(S(f, t) / max S)`.
+
+    The paper's `log S / max(log S)` depends on the recording's gain.
+    """
+    return 10 * np.log10(power / power.max())
+
+
+def subband_distribution(levels: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Eq. 2: `D_f(z) = P(G_f = z)`, the chance that band `f`'s level lies between two `edges`.
+
+    `levels` is (n_frames, n_bands) and the result (n_bands, n_bins).
+    """
+    return np.array([np.histogram(band, edges)[0] for band in levels.T]) / len(levels)
+
+
 def level_histogram(power: np.ndarray, bin_db: float, n_bins: int) -> np.ndarray:
-    """The share of each band's frames in each bin of level below the spectrogram's peak.
+    """Eq. 3: `H_R(f, b) = sum over t of 1_b(G(f, t)) / t_max`, each band's share of frames by bin.
 
     `power` is (n_frames, n_bands) and the result (n_bands, n_bins). The last bin ends at the
     peak, and the first takes everything quieter than the second.
@@ -18,7 +37,17 @@ def level_histogram(power: np.ndarray, bin_db: float, n_bins: int) -> np.ndarray
     counts = np.zeros((power.shape[1], n_bins), np.uint32)
     power = np.ascontiguousarray(power, np.float32)
     _count(power, np.float32(power.max()), np.float32(DB_PER_OCTAVE / bin_db), counts)
-    return counts.astype(np.float32) / np.float32(len(power))
+    return as_shares(counts, len(power))
+
+
+def as_shares(counts: np.ndarray, n_frames: int) -> np.ndarray:
+    """Eq. 4: `0 <= H_R(f, b) <= 1`, since each count is taken as a share of all frames."""
+    return counts.astype(np.float32) / np.float32(n_frames)
+
+
+def stretch_contrast(shares: np.ndarray, contrast: float, gamma: float) -> np.ndarray:
+    """Eq. 5: `H(f, b) = min(h H_R(f, b), 1) ** gamma`. `h` is `contrast`."""
+    return np.minimum(contrast * shares, 1) ** gamma
 
 
 @kernel

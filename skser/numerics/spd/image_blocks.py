@@ -1,4 +1,8 @@
-"""Colour mapping and block moments (Eq. 6 to 9), shared by the SPD and spectrogram images."""
+"""Colour mapping and block moments (Eq. 6 to 9 and 16), for the SPD and spectrogram images.
+
+`colour_channels`, `sub_blocks`, `central_moment` and `is_reliable_block` are the plain form of
+`block_moments`' kernel.
+"""
 
 from functools import lru_cache
 
@@ -10,6 +14,32 @@ COLOURS = {"jet": ("red", "green", "blue"), "grey": ("grey",)}
 """The channels of each colour map."""
 
 
+def colour_channels(image: np.ndarray, colour_map: str) -> np.ndarray:
+    """Eq. 6: `M_c(f, b) = h_c(H(f, b))`, one monochrome image for each channel `c`.
+
+    Jet's `h_c` are trapezoids, centred at 3/4, 1/2 and 1/4 of the grey scale.
+    """
+    if colour_map == "grey":
+        return image[None].clip(0, 1)
+    return np.array([1.5 - np.abs(4 * image - centre) for centre in (3, 2, 1)]).clip(0, 1)
+
+
+def sub_blocks(channel: np.ndarray, n_blocks: int) -> list[np.ndarray]:
+    """Eq. 7: the `n_blocks ** 2` blocks `L_ij` of a monochrome image `M`, row by row."""
+    rows, columns = (block_limits(size, n_blocks) for size in channel.shape)
+    return [channel[top:bottom, left:right] for top, bottom in rows for left, right in columns]
+
+
+def central_moment(block: np.ndarray, k: int) -> float:
+    """Eq. 8: `mu_k = E[(X - E[X])^k]` over a block's pixels."""
+    return float(np.mean((block - block.mean()) ** k))
+
+
+def is_reliable_block(block: np.ndarray) -> bool:
+    """Eq. 16: `x_ij` is reliable if all of `L_ij` lies in `H_r`, so that no pixel is NaN."""
+    return not np.isnan(block).any()
+
+
 @lru_cache(maxsize=32)
 def block_limits(size: int, n_blocks: int) -> np.ndarray:
     """Start and stop of each block along an axis. On a short axis, blocks share pixels."""
@@ -18,7 +48,7 @@ def block_limits(size: int, n_blocks: int) -> np.ndarray:
 
 
 def block_moments(images: np.ndarray, n_blocks: int, colour_map: str) -> np.ndarray:
-    """Mean and variance of each block of each channel; NaN for a block with a NaN pixel.
+    """Eq. 9: `x_ij = (mean(L_ij), variance(L_ij))` in each channel; NaN for an unreliable block.
 
     `images` is (n_images, height, width) in [0, 1], and the result
     (n_images, n_channels, n_blocks, n_blocks, 2).
@@ -56,7 +86,6 @@ def _moments(
                 for y in range(rows[i, 0], rows[i, 1]):
                     pixels = images[image, y]
                     for x in range(width):
-                        # Jet is three trapezoids, centred at 3/4, 1/2 and 1/4 of the grey scale.
                         grey: float = np.float64(pixels[x])
                         value = 1.5 - abs(4 * grey - (3 - channel)) if jet else grey
                         value = 0.0 if value < 0 else 1.0 if value > 1 else value  # Keeps NaN.

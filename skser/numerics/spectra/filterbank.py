@@ -9,12 +9,11 @@ gives those samples exactly: a 13-tap FIR filter, then the four sections at a qu
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from skser.numerics.compiled import LANES, in_order_kernel, inlined, padded
-from skser.numerics.recycling import Recycler
 
 Complex = tuple[np.float32, np.float32]
 
@@ -26,6 +25,7 @@ POWER_FLOOR = 1e-20
 _EAR_Q, _MIN_BANDWIDTH = 9.26449, 24.7  # Glasberg and Moore's ERB scale
 _TAPS = 4 * STRIDE - 3
 _STEPS = 4  # Envelope samples computed together, with the filter state held in registers.
+_HISTORY = _TAPS - STRIDE  # Earlier samples that a step's FIR filter needs.
 _NO_DENORMALS = 1e-18  # A constant input that keeps decaying states out of the slow float range.
 
 # The kernel works in one table with a row of `_WIDTH` bands for each quantity. Fixed offsets into
@@ -65,7 +65,7 @@ class Bands:
         hop = STRIDE * max(1, round(frame_seconds * sample_rate / STRIDE))
         return cls(sample_rate, n_bands, min(50.0, sample_rate / 40), sample_rate / 2, hop)
 
-    @cached_property
+    @property
     def centres(self) -> np.ndarray:
         """Slaney's ERB spacing in Hz, rising from `fmin` to one step below `fmax`."""
         offset = _EAR_Q * _MIN_BANDWIDTH
@@ -81,15 +81,55 @@ class Bands:
     def frame_seconds(self) -> float:
         return self.hop / self.sample_rate
 
-    def power(self, samples: np.ndarray, memory: Recycler | None = None) -> np.ndarray:
+    def power(self, samples: np.ndarray) -> np.ndarray:
         """The spectrogram, (n_frames, n_bands). A last partial frame is filled with silence."""
-        lead, tail = _TAPS - STRIDE, self.hop + _STEPS * STRIDE
-        signal = np.empty(lead + len(samples) + tail, np.float32)
-        signal[:lead], signal[lead:-tail], signal[-tail:] = 0, samples, 0
-        shape = -(-len(samples) // self.hop), self.n_bands
-        power = memory.empty(shape) if memory else np.empty(shape, np.float32)
-        for group, table in enumerate(_design(self)):
-            _run(signal, table, self.hop // STRIDE, power, group * _WIDTH)
+        return self.stream().close(samples)
+
+    def stream(self) -> "BandStream":
+        """A filterbank at rest, for audio that arrives in blocks."""
+        return BandStream(self)
+
+
+class BandStream:
+    """A running filterbank. Its frames are the same, bit for bit, however the audio is split.
+
+    It works on runs of 16 samples, so a frame can come up to 15 samples after its end.
+    """
+
+    def __init__(self, bands: Bands):
+        self.bands = bands
+        self._tables = _design(bands).copy()
+        self._held = np.zeros(_HISTORY, np.float32)  # The history, then samples not yet filtered.
+        self._n_summed = 0  # Steps taken in the unfinished frame.
+        self._closed = False
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        """The frames that these samples finish, (n_frames, n_bands)."""
+        signal = np.concatenate([self._held, samples], dtype=np.float32)
+        n_steps = (len(signal) - _HISTORY) // (_STEPS * STRIDE) * _STEPS
+        power = self._advance(signal, n_steps)
+        self._held = signal[n_steps * STRIDE :].copy()
+        return power
+
+    def close(self, samples: np.ndarray | tuple[()] = ()) -> np.ndarray:
+        """The remaining frames, after any last `samples`. Silence fills a partial one."""
+        hop, n_summed = self.bands.hop, self._n_summed
+        n_samples = n_summed * STRIDE + len(self._held) - _HISTORY + len(samples)
+        silence = np.zeros(hop + _STEPS * STRIDE, np.float32)
+        signal = np.concatenate([self._held, samples, silence], dtype=np.float32)
+        power = self._advance(signal, padded(n_samples, hop) // STRIDE - n_summed)
+        self._closed = True
+        return power
+
+    def _advance(self, signal: np.ndarray, n_steps: int) -> np.ndarray:
+        if self._closed:
+            raise ValueError("The stream is closed. Start a new one.")
+        steps_per_frame = self.bands.hop // STRIDE
+        n_frames, left_over = divmod(self._n_summed + n_steps, steps_per_frame)
+        power = np.empty((n_frames, self.bands.n_bands), np.float32)
+        for group, table in enumerate(self._tables):
+            _run(signal, table, n_steps, steps_per_frame, self._n_summed, power, group * _WIDTH)
+        self._n_summed = left_over
         return power
 
 
@@ -146,14 +186,20 @@ def _power(x: Complex) -> np.float32:
 
 @in_order_kernel
 def _run(
-    signal: np.ndarray, design: np.ndarray, steps_per_frame: int, power: np.ndarray, first_band: int
+    signal: np.ndarray,
+    carried: np.ndarray,
+    n_steps: int,
+    steps_per_frame: int,
+    n_summed: int,
+    power: np.ndarray,
+    first_band: int,
 ) -> None:
-    table = design.copy()  # Numba aligns its arrays for vector loads, and NumPy does not.
+    table = carried.copy()  # Numba aligns its arrays for vector loads, and NumPy does not.
     n_bands = min(_WIDTH, power.shape[1] - first_band)
     n_lanes = min(_WIDTH, (n_bands + LANES - 1) // LANES * LANES)
     scale = np.float32(1 / steps_per_frame)
-    frame = n_summed = 0
-    for step in range(0, len(power) * steps_per_frame, _STEPS):
+    frame = 0
+    for step in range(0, n_steps, _STEPS):
         for band in range(n_lanes):
             x0, x1 = _fir(signal, table, step, band)
             x2, x3 = _fir(signal, table, step + 2, band)
@@ -181,3 +227,5 @@ def _run(
                 for band in range(n_bands):
                     power[np.uint64(frame), np.uint64(first_band + band)] = table[_at(source, band)]
                 frame, n_summed = frame + 1, 0
+    for cell in range(_STATE * _WIDTH, _ROWS * _WIDTH):
+        carried[cell] = table[cell]

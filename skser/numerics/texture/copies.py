@@ -7,7 +7,6 @@ and one over each noise serve every excerpt and SNR.
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -40,9 +39,9 @@ class NoisyCopies:
         They are drawn all at once, because many small draws would hold the GIL in the workers.
         """
         shape, n_bands, (low, high) = (n_clips, count), self.bands.n_bands, snr_range_db
-        fields: list[Any] = [("snr_db", "f8"), ("shift", "f8"), ("from_site", "i8")]
-        fields += [("picks", "i8", 3), ("margins", "i8", 2), ("gains", "f4", (2, n_bands))]
-        plans = np.zeros(shape, fields)
+        fields = [("snr_db", "f8", ()), ("shift", "f8", ()), ("from_site", "i8", ())]
+        arrays = [("picks", "i8", (3,)), ("margins", "i8", (2,)), ("gains", "f4", (2, n_bands))]
+        plans = np.zeros(shape, [*fields, *arrays])
         # A clip's copies take their SNRs from equal parts of the range.
         plans["snr_db"] = low + (high - low) * (np.arange(count) + random.random(shape)) / count
         plans["shift"] = random.normal(0, _SHIFT_BANDS, shape)

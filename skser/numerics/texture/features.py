@@ -1,7 +1,7 @@
 """Features of a sound's spectrum, modulation and rhythm, from the sums of `texture_sums`.
 
 Most are ratios or correlations, so they change little with a sound's colour or level. Saved models
-depend on these definitions: a change needs a new model format version.
+depend on these definitions: a change needs a new `FEATURE_VERSION`.
 """
 
 from functools import cache
@@ -21,6 +21,8 @@ from skser.numerics.texture.sums import (
     SWEEP_SCALES,
     ZONES,
 )
+
+FEATURE_VERSION = 1
 
 _N_COURSE_CEPSTRA = 10
 _N_ATTACK_SCALES = 6
