@@ -39,8 +39,10 @@ def test_maps(real_data, name, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "known", "unknown"), [("office", 94, 88), ("percussion", 93, 82), ("esc10", 88.5, 83)]
+    ("name", "known", "unknown"),
+    [("office", 95, 93.3), ("percussion", 94.5, 93.5), ("esc10", 92.5, 92.5)],
 )
 def test_sound_event_classifier(real_data, name, known, unknown):
+    """With `n_copies=0` the means are 93.2, 84.9 and 89.7, under every floor."""
     assert accuracy(real_data, name, SoundEventClassifier)["mean"] >= known
     assert accuracy(real_data, name, SoundEventClassifier, known=False)["mean"] >= unknown
