@@ -122,7 +122,9 @@ def single_threaded_blas() -> Iterator[None]:
         yield
     finally:
         with _changing_blas_limit:
-            limit.close()
+            # Older threadpoolctl lets another thread replace the limit, and its setting stands.
+            if not _blas_is_threaded():
+                limit.close()
 
 
 def _workers(n_jobs: int | None, local: bool) -> tuple[int, bool]:

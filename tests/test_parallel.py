@@ -39,6 +39,8 @@ def two_blas_threads():
             pool.submit(threadpool_limits, limit, "blas").result()
 
     before = blas_threads()
+    with threadpool_limits(1):  # Its end gives up any control that this thread has.
+        pass
     set_limit(2)
     if blas_threads() != {2}:
         pytest.skip("This BLAS has no process-wide thread limit")
