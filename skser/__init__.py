@@ -8,7 +8,7 @@ __version__ = "0.1.1"
 # `__init__.pyi` lists them again for type checkers and editors.
 _MODULES = {
     "audio.batch": ["with_noise"],
-    "audio.clip": ["Clip"],
+    "audio.clip": ["Clip", "Excerpt"],
     "audio.mixing": ["add_noise"],
     "classifiers.fisher_sparse": ["KernelWeightedFisherSRC"],
     "classifiers.hkwda": ["HKWDA"],

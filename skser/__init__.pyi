@@ -2,6 +2,7 @@ from skser import datasets as datasets
 from skser import plot as plot
 from skser.audio.batch import with_noise as with_noise
 from skser.audio.clip import Clip as Clip
+from skser.audio.clip import Excerpt as Excerpt
 from skser.audio.mixing import add_noise as add_noise
 from skser.classifiers.fisher_sparse import KernelWeightedFisherSRC as KernelWeightedFisherSRC
 from skser.classifiers.hkwda import HKWDA as HKWDA

@@ -4,7 +4,7 @@ import soundfile
 import soxr
 
 from skser import Clip, detect_events, make_maps_pipeline, make_spd_pipeline
-from skser.audio import reading
+from skser.audio import blocks
 from skser.datasets import make_noise
 from skser.detection import events as detection
 
@@ -49,7 +49,7 @@ def test_results_do_not_depend_on_the_block_size(model, scene, tmp_path, monkeyp
     soundfile.write(path, soxr.resample(scene[0], 16000, 22050), 22050, "FLOAT")
     whole = detect_events(model, path)
     assert [event.label for event in whole] == scene[1]
-    monkeypatch.setattr(reading, "_BLOCK_VALUES", 4999)
+    monkeypatch.setattr(blocks, "BLOCK_VALUES", 4999)
     assert detect_events(model, path) == whole
 
 

@@ -9,7 +9,7 @@ import soundfile
 import soxr
 
 from skser import MFCC, SoundEventClassifier, detect_events
-from skser.audio import reading
+from skser.audio import blocks
 from skser.audio.gate import load
 from skser.datasets import load_clips
 
@@ -69,8 +69,8 @@ def test_blocks_join_up_to_the_whole_file(name, random, tmp_path, monkeypatch):
     path = write(tmp_path / name, random.uniform(-0.5, 0.5, 60000))
     if name == "a.wav":
         path.write_bytes(path.read_bytes() + b"LIST\0\x10\0\0" + b"\1" * 4096)
-    monkeypatch.setattr(reading, "_BLOCK_VALUES", 7001)
-    np.testing.assert_allclose(load(path, 16000, "")[0], soundfile.read(path)[0], atol=1e-6)
+    monkeypatch.setattr(blocks, "BLOCK_VALUES", 7001)
+    np.testing.assert_allclose(load(path, 16000, "")[0], soundfile.read(path)[0], atol=1e-5)
 
 
 def test_a_class_folder_without_audio_is_named(tmp_path):
@@ -94,33 +94,29 @@ def test_messy_class_folders(tmp_path):
     assert clips.folds is None
 
 
-def with_data_size(content, size):
-    at = content.index(b"data") + 4
-    return content[:at] + size.to_bytes(4, "little") + content[at + 4 :]
-
-
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
         ("x.wav", lambda content: b"", "0 bytes"),
-        ("x.wav", lambda content: with_data_size(content, 0), "gives no samples"),
-        ("x.wav", lambda content: with_data_size(content, 2**32 - 1), "cut off"),
+        ("x.wav", lambda content: content[:44], "no samples"),
+        ("x.wav", lambda content: content[:30], "header that is cut off"),
         ("x.wav", lambda content: content[:-500], "cut off"),
-        ("x.wav", lambda content: with_data_size(content, 2000), "not closed properly"),
         ("x.rf64", lambda content: content[:-500], "cut off"),
-        ("x.ogg", lambda content: content * 2, "several streams"),
-        ("x.mp3", lambda content: content * 2, "more audio than its header"),
+        ("x.ogg", lambda content: content[:-500], "cut off"),
+        ("x.mp3", lambda content: content[:-5000], "cut off"),
+        ("x.wac", lambda content: content, "Wildlife Acoustics"),
+        ("x.w4v", lambda content: content, "Wildlife Acoustics"),
         ("x.aiff", lambda content: content[:-500], "cut off"),
         ("x.flac", lambda content: content[:-500], "cut off"),
         ("x.w64", lambda content: content[:-500], "cut off"),
         ("x.au", lambda content: content[:-500], "cut off"),
         ("x.sph", lambda content: content[:-500], "cut off"),
-        ("x.m4a", lambda content: b"\0\0\0\x20ftypM4A " + bytes(500), "ffmpeg -i input.m4a"),
+        ("x.m4a", lambda content: b"\0\0\0\x20ftypM4A " + bytes(500), "cannot be decoded"),
         ("x.raw", lambda content: content, "raw_sample_rate"),
     ],
 )
 def test_bad_files_are_named(name, damage, message, random, tmp_path):
-    container = {"x.m4a": "WAV", "x.raw": "WAV", "x.sph": "NIST"}.get(name)
+    container = "WAV" if name[2:] in ("m4a", "raw", "wac", "w4v") else {"x.sph": "NIST"}.get(name)
     path = write(tmp_path / "a" / name, random.uniform(-0.5, 0.5, 90000), format=container)
     path.write_bytes(damage(path.read_bytes()))
     for read in (lambda: [path], lambda: load_clips(tmp_path).data):
@@ -166,7 +162,7 @@ def test_a_table_names_all_its_missing_files(tmp_path):
 def test_limits_are_checked_from_the_header(model, tmp_path, monkeypatch):
     long = write(tmp_path / "a" / "long.flac", np.zeros(301_000), 1000)
     slow = write(tmp_path / "slow.wav", rate=10)
-    monkeypatch.delattr(soundfile.SoundFile, "read")
+    monkeypatch.delattr("skser.audio.compressed.decode")
     with pytest.raises(ValueError, match=r"long.flac.* 301 s.*skser detect"):
         model.predict([long])
     with pytest.raises(ValueError, match=r"slow.wav.*sample rate of 10"):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from skser.audio.clip import Clip, Entry, Segment, Source, is_path
+from skser.audio.clip import Entry, Segment, Source, knows_its_rate
 from skser.audio.gate import MAX_CHANNELS
 
 _TOO_MANY_TINY_ROWS = 2000
@@ -16,7 +16,7 @@ def as_entries(X: Any) -> list[Entry]:
     """The rows of audio `X`, whichever form it has. No file is read."""
     if issparse(X):
         raise TypeError("Sparse input is not supported: give the audio as a dense array.")
-    if is_path(X) or isinstance(X, Clip | Entry):
+    if knows_its_rate(X) or isinstance(X, Entry):
         raise ValueError("X is a single clip, not a list of clips. Pass [clip].")
     rows = _as_rows(X)
     if len(rows) == 0:
@@ -50,7 +50,7 @@ def is_table(X: Any) -> bool:
 
 def as_segments(noise: Any) -> tuple[list[Source], bool]:
     """The segments in `noise`, and whether it was a single one rather than a list of them."""
-    if is_path(noise) or isinstance(noise, Clip):
+    if knows_its_rate(noise):
         return [noise], True
     rows = _as_rows(noise)
     if len(rows) == 0:
@@ -80,7 +80,7 @@ def pair_with_noise(entries: list[Entry], noise: Any) -> list[Entry]:
 
 
 def check_not_sliced(segment: Source, n_clips: int) -> None:
-    if not (is_path(segment) or isinstance(segment, Clip)) and len(segment) == n_clips:
+    if not knows_its_rate(segment) and len(np.asarray(segment)) == n_clips:
         raise ValueError(
             f"The noise has as many samples as there are clips ({n_clips}), so cross-validation "
             "would slice it with the folds. Wrap it as Clip(noise, sample_rate), or use "
@@ -120,7 +120,7 @@ def _as_rows(X: Any) -> Any:
     if _is_column_of_clips(array):
         return array[:, 0]
     if array.ndim == 2 and array.dtype == object:
-        if any(is_path(cell) or isinstance(cell, Clip | Entry) for cell in array[:1].ravel()):
+        if any(knows_its_rate(cell) or isinstance(cell, Entry) for cell in array[:1].ravel()):
             raise ValueError(
                 "X has audio among several columns. Pass the audio column alone; to give it noise "
                 "inside a data frame, replace it with with_noise(column, noise)."

@@ -1,66 +1,101 @@
 """The gate that turns any one piece of audio into checked mono float32 samples."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 
 import numpy as np
-import soxr
 
-from skser.audio.clip import Clip, Source, describe, is_path
-from skser.audio.reading import (
-    MAX_CLIP_SECONDS,
-    MAX_NOISE_SECONDS,
-    check_duration,
-    open_audio,
-    read_blocks,
-)
+from skser.audio.blocks import Block
+from skser.audio.clip import Clip, Excerpt, OnDisk, Source, describe, is_on_disk
+from skser.audio.damage import warning_of_damage
+from skser.audio.mono import mono_blocks
+from skser.audio.reading import MAX_CLIP_SECONDS, Recording, check_duration, header_rate
+from skser.audio.resampling import dc_offset, resample
+from skser.parallel import in_batches
 
 MAX_CHANNELS = 32
+END_SLACK_SECONDS = 0.1  # Programs round times, and differ over an encoder's padding.
+_ARRAY_BLOCK_SAMPLES = 1 << 20
 _SHORTEST_SILENCE = 16
 _NOISE_PIECES, _NOISE_PIECE_SECONDS = 24, 5
+
+
+class OpenSource:
+    """Any piece of audio, with its `rate` and `length` in samples, ready to be read in stretches.
+
+    The length comes from a file's header, so its audio can be a little longer, or shorter.
+    """
+
+    def __init__(self, source: Source, bare_rate: float, role: str):
+        self.name = describe(source, role)
+        self._first, self._is_excerpt = 0, isinstance(source, Excerpt)
+        self._audio: Recording | np.ndarray
+        if is_on_disk(source):
+            self._audio = Recording(_file_of(source), self.name)
+            self.rate = self._audio.rate
+            self.length = round(self._audio.seconds * self.rate)
+        else:
+            self.rate = source.sample_rate if isinstance(source, Clip) else bare_rate
+            self._audio = _channels_last(
+                source.samples if isinstance(source, Clip) else source, self.name
+            )
+            self.length = len(self._audio)
+        if isinstance(source, Excerpt):
+            if source.onset >= self.seconds or source.offset > self.seconds + END_SLACK_SECONDS:
+                raise ValueError(
+                    f"{self.name} runs past the end of its file, at {self.seconds:.3f} s. Correct "
+                    "its times."
+                )
+            self._first = round(source.onset * self.rate)
+            self.length = max(1, round(source.offset * self.rate) - self._first)
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
+
+    def read(self, start: int = 0, length: int | None = None) -> Iterator[np.ndarray]:
+        """Mono blocks of `length` samples in all, or up to the end."""
+        if length is None and self._is_excerpt:
+            length = self.length - start
+        if isinstance(self._audio, Recording):
+            seconds = math.inf if length is None else length / self.rate
+            return self._audio.read((self._first + start) / self.rate, seconds)
+        samples = self._audio[start:][:length]
+        parts = (Block(part, self.rate) for part in in_batches(samples, _ARRAY_BLOCK_SAMPLES))
+        return mono_blocks(parts, self.rate, self.name)
 
 
 @contextmanager
 def open_source(
     source: Source, bare_rate: float, role: str, max_seconds: float = math.inf
 ) -> Iterator[tuple[Iterator[np.ndarray], float, float]]:
-    """Give blocks of mono samples, their rate and their duration in seconds."""
-    if not is_path(source):
-        samples, rate = load(source, bare_rate, role, max_seconds)
-        yield iter([samples]), rate, len(samples) / rate
-        return
-    name = describe(source, role)
-    with open_audio(source, name) as file:
-        seconds = file.frames / file.samplerate
-        check_duration(seconds, max_seconds, name)
-        yield (_to_mono(block, name) for block in read_blocks(file, name)), file.samplerate, seconds
+    """Give blocks of mono float32 samples, their rate and their estimated duration in seconds.
+
+    The blocks of a cut-off or damaged file hold all its good audio at its true time, with digital
+    silence for what is lost. `DamagedRecording` is raised after the last of them.
+    """
+    audio = OpenSource(source, bare_rate, role)
+    check_duration(audio.seconds, max_seconds, audio.name)
+    with closing(_up_to(max_seconds, audio)) as samples:
+        yield samples, audio.rate, audio.seconds
+
+
+def own_rate(source: Source, role: str = "The clip") -> float | None:
+    """The sample rate from a file's header or a `Clip`, or None for a bare array."""
+    if is_on_disk(source):
+        return header_rate(_file_of(source), describe(source, role))
+    return source.sample_rate if isinstance(source, Clip) else None
 
 
 def load(
     source: Source, bare_rate: float, role: str, max_seconds: float = MAX_CLIP_SECONDS
 ) -> tuple[np.ndarray, float]:
     """All the samples at their own rate, and that rate. The array may be the caller's own."""
-    if is_path(source):
-        with open_source(source, bare_rate, role, max_seconds) as (blocks, rate, _):
-            parts = list(blocks)
-        return (parts[0] if len(parts) == 1 else np.concatenate(parts)), rate
-    name, is_clip = describe(source, role), isinstance(source, Clip)
-    rate = source.sample_rate if is_clip else bare_rate
-    samples = _channels_last(source.samples if is_clip else source, name)
-    check_duration(len(samples) / rate, max_seconds, name)
-    return _to_mono(samples, name), rate
-
-
-def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
-    if rate == new_rate:
-        return samples
-    if samples[0] and samples[-1]:  # An offset would ring at the ends; digital silence has none.
-        # A constant's mean can be off by rounding, which `normalise` would then make loud.
-        constant = samples[0] == samples[-1] and (samples == samples[0]).all()
-        samples = samples - (samples[0] if constant else np.float32(_mean(samples)))
-    resampled = soxr.resample(samples, rate, new_rate)
-    return resampled if len(resampled) else np.zeros(1, np.float32)
+    with open_source(source, bare_rate, role, max_seconds) as (samples, rate, _):
+        parts = list(samples)
+    return (parts[0] if len(parts) == 1 else np.concatenate(parts)), rate
 
 
 def load_at_rate(
@@ -75,7 +110,7 @@ def normalise(samples: np.ndarray) -> np.ndarray:
     low, high = float(samples.min()), float(samples.max())
     if high - low < 1e-30:
         return np.zeros_like(samples)
-    mean = _mean(samples)
+    mean = dc_offset(samples)
     centred = samples - np.float32(mean)
     centred *= np.float32(1 / max(high - mean, mean - low))
     return centred
@@ -92,7 +127,7 @@ def decode(rate: float, numbered_source: tuple[int, Source]) -> Source:
     """The clip in memory at the model's rate, where its SNR is measured. Arrays stay arrays."""
     index, source = numbered_source
     samples = load_at_rate(source, rate, f"Clip {index}")
-    if is_path(source):
+    if is_on_disk(source):
         return Clip(samples, rate, str(source))
     return Clip(samples, rate, source.name) if isinstance(source, Clip) else samples
 
@@ -104,16 +139,29 @@ def load_clip(source: Source, sample_rate: float, index: int) -> np.ndarray:
 
 def load_noise(source: Source, sample_rate: float) -> np.ndarray:
     """Noise, resampled and normalised. Of more than two minutes, evenly spaced pieces are kept."""
-    samples, rate = load(source, sample_rate, "The noise", MAX_NOISE_SECONDS)
-    size = int(_NOISE_PIECE_SECONDS * rate)
-    if len(samples) > _NOISE_PIECES * size:
-        starts = np.linspace(0, len(samples) - size, _NOISE_PIECES, dtype=int)
-        samples = np.concatenate([samples[start : start + size] for start in starts])
-    return normalise(resample(samples, rate, sample_rate))
+    noise = OpenSource(source, sample_rate, "The noise")
+    size = int(_NOISE_PIECE_SECONDS * noise.rate)
+    pieces = [noise.read()]
+    if noise.length > _NOISE_PIECES * size:
+        starts = np.linspace(0, noise.length - size, _NOISE_PIECES, dtype=int).tolist()
+        pieces = [noise.read(start, size) for start in starts]
+    parts = [samples for piece in pieces for samples in warning_of_damage(piece)]
+    if not parts:
+        raise ValueError(f"{noise.name} has no audio that can be decoded. Copy it again.")
+    return normalise(resample(np.concatenate(parts), noise.rate, sample_rate))
 
 
-def _mean(samples: np.ndarray) -> float:
-    return float(np.einsum("i->", samples)) / len(samples)  # Several times as fast as `mean`.
+def _file_of(source: OnDisk) -> str | os.PathLike[str]:
+    return source.file if isinstance(source, Excerpt) else source
+
+
+def _up_to(max_seconds: float, audio: OpenSource) -> Generator[np.ndarray, None, None]:
+    """All the blocks, with the limit checked again, because a header can give too little."""
+    n_samples = 0
+    for samples in audio.read():
+        n_samples += len(samples)
+        check_duration(n_samples / audio.rate, max_seconds, audio.name)
+        yield samples
 
 
 def _constant_run(samples: np.ndarray, tolerance: float) -> int:
@@ -133,29 +181,10 @@ def _channels_last(source: Source, name: str) -> np.ndarray:
     if samples.size == 0:
         raise ValueError(f"{name} is empty. Remove it, or give it at least one sample.")
     if samples.ndim == 1 or 1 in samples.shape:
-        return samples.reshape(-1)
+        return samples.reshape(-1, 1)
     if not min(samples.shape) <= MAX_CHANNELS < max(samples.shape):
         raise ValueError(
             f"{name} has shape {samples.shape}, so it is ambiguous which axis holds the channels. "
             "Mix it down to mono first, for example with samples.mean(axis=channel_axis)."
         )
     return samples if samples.shape[0] > samples.shape[1] else samples.T
-
-
-def _to_mono(samples: np.ndarray, name: str) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        mono = np.ascontiguousarray(samples, np.float32)
-        if mono.shape[1:] == (1,):
-            mono = mono[:, 0]
-        elif mono.ndim == 2:
-            mono = sum(mono.T[1:], mono[:, 0]) / np.float32(mono.shape[1])
-        if samples.dtype.kind == "f" and not math.isfinite(np.einsum("i->", mono)):
-            raise ValueError(
-                f"{name} has NaN or infinite samples. Replace them, for example with "
-                "numpy.nan_to_num, or remove it."
-            )
-    if samples.dtype.kind in "iu":
-        mono *= np.float32(2.0 ** (1 - 8 * samples.itemsize))
-    if samples.dtype.kind == "u":
-        mono -= 1
-    return mono

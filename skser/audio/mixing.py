@@ -7,16 +7,27 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from skser.audio.batch import as_entries, is_table, pair_with_noise
-from skser.audio.clip import DEFAULT_SAMPLE_RATE, Clip, Segment, describe, is_path
-from skser.audio.gate import load, resample
-from skser.audio.reading import MAX_NOISE_SECONDS
+from skser.audio.clip import (
+    DEFAULT_SAMPLE_RATE,
+    Audio,
+    Clip,
+    Noise,
+    Segment,
+    describe,
+    is_on_disk,
+    knows_its_rate,
+)
+from skser.audio.gate import OpenSource, load
+from skser.audio.reading import MAX_CLIP_SECONDS
+from skser.audio.resampling import resample
+from skser.parameters import Seed
 
 
 def add_noise(
-    X: Any,
-    noise: Any,
+    X: Audio,
+    noise: Noise,
     snr_db: float,
-    random_state: Any = None,
+    random_state: Seed = None,
     *,
     sample_rate: float = DEFAULT_SAMPLE_RATE,
 ) -> Any:
@@ -47,17 +58,16 @@ def add_noise(
     if not snr_db > -math.inf:
         raise ValueError(f"snr_db must be a number of decibels, not {snr_db}.")
     random = check_random_state(random_state)
-    resampled: dict[tuple[Segment, float], np.ndarray] = {}
-    mixtures: list[Any] = []
+    noises: dict[Segment, _NoiseExcerpts] = {}
+    mixtures: list[Clip | np.ndarray] = []
     for index, entry in enumerate(pair_with_noise(as_entries(X), noise)):
         role = f"Clip {index}"
         samples, rate = load(entry.source, sample_rate, role)
         if entry.noise is None:
             raise ValueError(f"{describe(entry.source, role)} has no noise. Give it a segment.")
-        if (entry.noise, rate) not in resampled:
-            own = load(entry.noise.source, sample_rate, "The noise", MAX_NOISE_SECONDS)
-            resampled[entry.noise, rate] = resample(*own, rate)
-        excerpt = _excerpt(resampled[entry.noise, rate], len(samples), random)
+        if entry.noise not in noises:
+            noises[entry.noise] = _NoiseExcerpts(entry.noise, sample_rate)
+        excerpt = noises[entry.noise].draw(len(samples), rate, random)
         if not excerpt.any() or (len(excerpt) > 1 and np.ptp(excerpt) == 0):
             raise ValueError(
                 f"The noise for {describe(entry.source, role.lower())} is silent, so no gain "
@@ -65,9 +75,30 @@ def add_noise(
             )
         ratio = samples.var(dtype=float) / (excerpt.var(dtype=float) or 1.0)
         mixture = samples + np.float32(math.sqrt(ratio) * 10 ** (-snr_db / 20)) * excerpt
-        knows_rate = is_path(entry.source) or isinstance(entry.source, Clip)
-        mixtures.append(Clip(mixture, rate) if knows_rate else mixture)
+        mixtures.append(Clip(mixture, rate) if knows_its_rate(entry.source) else mixture)
     return np.array(mixtures) if is_table(X) else mixtures
+
+
+class _NoiseExcerpts:
+    """Draws excerpts of a noise. A short one is held in memory, and a long file is not."""
+
+    def __init__(self, noise: Segment, bare_rate: float):
+        self._audio = OpenSource(noise.source, bare_rate, "The noise")
+        self._stays_on_disk = is_on_disk(noise.source) and self._audio.seconds > MAX_CLIP_SECONDS
+        self._by_rate: dict[float, np.ndarray] = {}
+
+    def draw(self, length: int, rate: float, random: np.random.RandomState) -> np.ndarray:
+        if self._stays_on_disk:
+            own_length = math.ceil(length * self._audio.rate / rate)
+            start = random.randint(max(1, self._audio.length - own_length), dtype=np.int64)
+            return np.resize(self._read(rate, int(start), own_length), length)
+        if rate not in self._by_rate:
+            self._by_rate[rate] = self._read(rate, 0, None)
+        return _excerpt(self._by_rate[rate], length, random)
+
+    def _read(self, rate: float, start: int, length: int | None) -> np.ndarray:
+        samples = np.concatenate(list(self._audio.read(start, length)))
+        return resample(samples, self._audio.rate, rate)
 
 
 def _excerpt(noise: np.ndarray, length: int, random: np.random.RandomState) -> np.ndarray:

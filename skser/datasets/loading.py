@@ -10,14 +10,8 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from skser.audio.batch import object_array
-from skser.audio.clip import Source
-from skser.audio.reading import (
-    AUDIO_SUFFIXES,
-    MAX_CLIP_SECONDS,
-    check_duration,
-    open_audio,
-    read_raw,
-)
+from skser.audio.clip import Clip, RawFile, Source
+from skser.audio.reading import AUDIO_SUFFIXES, MAX_CLIP_SECONDS, Recording, check_duration
 from skser.datasets.label_table import Row, read_label_table
 
 _TABLES = ("[Ll][Aa][Bb][Ee][Ll][Ss].[CcTt][Ss][Vv]", "meta/esc50.csv", "metadata/UrbanSound8K.csv")
@@ -80,12 +74,10 @@ def find_audio(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def as_source(
-    file: Path, raw_sample_rate: float | None, max_seconds: float = MAX_CLIP_SECONDS
-) -> Source:
-    """The path as a string, or a `Clip` for a headerless file of known rate."""
+def as_source(file: Path, raw_sample_rate: float | None) -> str | RawFile:
+    """The path as a string, or with its rate if it is a headerless file of known rate."""
     if raw_sample_rate is not None and file.suffix.lower() == ".raw":
-        return read_raw(file, raw_sample_rate, max_seconds)
+        return RawFile(str(file), raw_sample_rate)
     return str(file)
 
 
@@ -147,15 +139,20 @@ def _checked_sources(files: list[Path], raw_sample_rate: float | None) -> list[S
     sources, problems = [], []
     for file in files:
         try:
-            sources.append(source := as_source(file, raw_sample_rate))
-            if isinstance(source, str):
-                with open_audio(source, source) as audio:
-                    check_duration(audio.frames / audio.samplerate, MAX_CLIP_SECONDS, source)
+            sources.append(_checked_clip(as_source(file, raw_sample_rate)))
         except (ValueError, OSError) as error:
             problems.append(str(error))
     if problems:
         raise ValueError(_summary(problems))
     return sources
+
+
+def _checked_clip(file: str | RawFile) -> Source:
+    recording = Recording(file, str(file))
+    check_duration(recording.seconds, MAX_CLIP_SECONDS, str(file))
+    if isinstance(file, str) and not recording.is_cut_off:
+        return file
+    return Clip(np.concatenate(list(recording.read())), recording.rate, str(file))
 
 
 def _summary(problems: list[str]) -> str:

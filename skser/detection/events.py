@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import soxr
 from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.batch import with_noise
 from skser.audio.clip import Audio, Source
+from skser.audio.damage import warning_of_damage
 from skser.audio.gate import open_source
+from skser.audio.resampling import resampled_blocks
 from skser.classifiers.base import best_labels
 from skser.detection.activity import FRAME_SECONDS, active_runs, excess_db
 from skser.features.base import model_sample_rate
 from skser.numerics.spectra.filterbank import Bands
-from skser.parallel import in_batches, progress
+from skser.parallel import progress
 from skser.protocols import Label, Model
 
 # In frames. Each minute is analysed with 15 s of context on both sides. The grid is fixed, so
@@ -25,7 +26,6 @@ _LEAD, _TAIL = 5, 10  # Kept around an event for the classifier.
 _MIN_GAP, _MAX_GAP = 50, 500  # Of noise-only audio for the classifier.
 _N_BANDS = 24
 _MEDIAN_STEP = 97
-_SAMPLES_PER_BLOCK = 1 << 20
 
 
 class Event(NamedTuple):
@@ -51,7 +51,8 @@ def detect_events(
     model : fitted estimator with `predict_proba`
         `SoundEventClassifier`, or a pipeline that starts with a skser transformer.
     recording : path, Clip or array
-        Of any length. Files are read in blocks.
+        Of any length. Files are read in blocks. A cut-off or damaged one gives the events in its
+        good audio, and a `DamageWarning` with the time of the fault.
     threshold_db : float
         How far an event must rise above the highest levels of the noise in the gaps.
     min_score : float
@@ -70,7 +71,8 @@ def detect_events(
     bands = Bands.spanning(model_sample_rate(model), _N_BANDS, FRAME_SECONDS)
     events: list[Event] = []
     with open_source(recording, bands.sample_rate, "The recording") as (blocks, rate, seconds):
-        windows = _windows(_resampled(blocks, rate, bands.sample_rate), bands.hop)
+        samples_heard = resampled_blocks(warning_of_damage(blocks), rate, bands.sample_rate)
+        windows = _windows(samples_heard, bands.hop)
         n_windows = math.ceil(seconds / (_CORE * bands.frame_seconds))
         for first_frame, core, samples in progress(windows, n_windows, "minute"):
             for start, stop, label, score in _find(model, bands, samples, core, threshold_db):
@@ -81,18 +83,6 @@ def detect_events(
                         Event(round(onset, 6), round(min(offset, seconds), 6), label, score)
                     )
     return events
-
-
-def _resampled(blocks: Iterator[np.ndarray], rate: float, new_rate: float) -> Iterator[np.ndarray]:
-    stream = soxr.ResampleStream(rate, new_rate, 1)
-    offset = None
-    for block in blocks:
-        # Starting from zero keeps a DC offset from sounding like a click.
-        offset = block[0] if offset is None else offset
-        for part in in_batches(block, _SAMPLES_PER_BLOCK):
-            shifted = part - offset
-            yield shifted if rate == new_rate else stream.resample_chunk(shifted)
-    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def _windows(blocks: Iterator[np.ndarray], hop: int) -> Iterator[tuple[int, range, np.ndarray]]:

@@ -1,7 +1,8 @@
 """Scoring a model on held-out clips with noise mixed in."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
 from typing import Any
@@ -13,10 +14,10 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, Stra
 from sklearn.utils import check_consistent_length, check_random_state, gen_batches
 
 from skser.audio.batch import as_entries, as_segments, object_array, with_noise
-from skser.audio.clip import Clip, Source
-from skser.audio.gate import decode, load_at_rate
+from skser.audio.clip import Clip, Excerpt, Source, is_on_disk
+from skser.audio.gate import OpenSource, decode, load_at_rate
 from skser.audio.mixing import add_noise
-from skser.audio.reading import MAX_NOISE_SECONDS
+from skser.audio.reading import MAX_CLIP_SECONDS
 from skser.features.base import model_sample_rate
 from skser.parallel import in_batches, parallel_map, progress
 
@@ -61,7 +62,9 @@ class NoisyScorer:
         heard, mixed_in = split_noise(self.noise, rate) if self.known else (None, self.noise)
         clips = [decode(rate, (i, entry.source)) for i, entry in enumerate(as_entries(X))]
         noisy = add_noise(clips, mixed_in, self.snr_db, self.random_state, sample_rate=rate)
-        return get_scorer(self.scoring)(estimator, with_noise(noisy, heard) if heard else noisy, y)
+        return get_scorer(self.scoring)(
+            estimator, with_noise(noisy, heard) if self.known else noisy, y
+        )
 
     def __repr__(self) -> str:
         return f"NoisyScorer(snr_db={self.snr_db}, known={self.known})"
@@ -146,9 +149,14 @@ def evaluate(
     return Evaluation(y, predictions)
 
 
-def split_noise(noise: Source, sample_rate: float) -> tuple[Clip, Clip]:
+def split_noise(noise: Source, sample_rate: float) -> tuple[Source, Source]:
     """The first third of a recording, which a model may hear, and the rest, for testing."""
-    samples = load_at_rate(noise, sample_rate, "The noise", MAX_NOISE_SECONDS)
+    seconds = OpenSource(noise, sample_rate, "The noise").seconds
+    if is_on_disk(noise) and seconds > MAX_CLIP_SECONDS:
+        whole = noise if isinstance(noise, Excerpt) else Excerpt(noise, 0, seconds)
+        cut = whole.onset + seconds / 3
+        return replace(whole, offset=cut), replace(whole, onset=cut)
+    samples = load_at_rate(noise, sample_rate, "The noise", math.inf)
     third = len(samples) // 3
     return Clip(samples[:third], sample_rate), Clip(samples[third:], sample_rate)
 

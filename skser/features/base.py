@@ -23,7 +23,7 @@ from skser.audio.clip import (
     Noise,
     Source,
     check_sample_rate,
-    is_path,
+    is_on_disk,
 )
 from skser.audio.gate import MAX_CHANNELS, load, load_clip
 from skser.fitting import unfitted_on_failure
@@ -102,7 +102,7 @@ def with_index(images: np.ndarray, carried: CarriedIndex | None) -> np.ndarray:
 def check_arrays(entries: list[Entry], sample_rate: float) -> None:
     """Raise now for a bad clip in memory. Files are checked when they are read."""
     for index, entry in enumerate(entries):
-        if not is_path(entry.source):
+        if not is_on_disk(entry.source):
             load(entry.source, sample_rate, f"Clip {index}")
 
 

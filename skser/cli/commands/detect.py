@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.cli.output import check_output, open_output, printable, write_csv
 from skser.datasets.loading import as_source
 from skser.detection.events import Event, detect_events
@@ -14,7 +13,7 @@ def run(args: Namespace) -> int:
     model = load_model(args.model).set_params(n_jobs=args.jobs)
     events = detect_events(
         model,
-        as_source(args.recording, args.raw_rate, MAX_NOISE_SECONDS),
+        as_source(args.recording, args.raw_rate),
         threshold_db=args.threshold,
         min_score=args.min_score,
     )

@@ -4,7 +4,6 @@ from argparse import Namespace
 
 import numpy as np
 
-from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.cli.output import check_output, open_output, print_table, write_csv
 from skser.datasets import load_clips, make_noise, make_sound_events
 from skser.datasets.loading import as_source
@@ -26,11 +25,7 @@ def run(args: Namespace) -> int:
         raise ValueError("--csv and --plot name the same file. Give each its own.")
     if args.plot:
         from skser import plot
-    noise = (
-        as_source(args.noise, args.raw_rate, MAX_NOISE_SECONDS)
-        if args.noise
-        else make_noise("babble", 20)
-    )
+    noise = as_source(args.noise, args.raw_rate) if args.noise else make_noise("babble", 20)
     labels = np.unique(y).tolist()
     print(
         f"{len(y)} clips in {len(labels)} classes, "

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.cli.output import check_output
 from skser.datasets import load_clips
 from skser.datasets.loading import as_source
@@ -11,9 +10,7 @@ from skser.sound_event_classifier import SoundEventClassifier
 
 def run(args: Namespace) -> int:
     clips = load_clips(args.data, raw_sample_rate=args.raw_rate)
-    noise = args.noise and [
-        as_source(file, args.raw_rate, MAX_NOISE_SECONDS) for file in args.noise
-    ]
+    noise = args.noise and [as_source(file, args.raw_rate) for file in args.noise]
     check_output(args.output, [*clips.data, clips.table, *(args.noise or [])])
     model = SoundEventClassifier(sample_rate=args.sample_rate, n_jobs=args.jobs)
     model.fit(clips.data, clips.target, noise=noise).set_params(n_jobs=-1).save(args.output)

@@ -1,0 +1,98 @@
+"""Turning samples of any type and channel count into checked mono float32 samples."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from skser.audio.blocks import Block
+from skser.audio.resampling import resampled_blocks
+
+_MEMORY_SECONDS = 10.0
+# Correlations at which a channel is turned over, and turned back.
+_OPPOSED, _NO_LONGER_OPPOSED = -0.8, -0.4
+
+
+def mono_blocks(
+    blocks: Iterator[Block], rate: float, name: str, look_ahead: float = _MEMORY_SECONDS
+) -> Iterator[np.ndarray]:
+    """Mono samples at `rate`, from blocks whose rate and channels may change.
+
+    Polarity is judged on a fixed grid of `look_ahead` seconds, whatever the sizes of the blocks.
+    """
+    for (own_rate, n_channels), run in groupby(blocks, lambda b: (b.rate, b.samples.shape[1])):
+        floats = (_as_float(block.samples) for block in run if len(block.samples))
+        if n_channels == 1:
+            mono: Iterator[np.ndarray] = (samples[:, 0] for samples in floats)
+        else:
+            windows = _windows(floats, math.ceil(look_ahead * own_rate))
+            mono = _averaged(windows, n_channels, math.exp(-look_ahead / _MEMORY_SECONDS))
+        yield from resampled_blocks((_finite(samples, name) for samples in mono), own_rate, rate)
+
+
+def _averaged(windows: Iterator[np.ndarray], n_channels: int, decay: float) -> Iterator[np.ndarray]:
+    """The channels' average, after turning over any that would cancel an earlier one."""
+    covariance = np.zeros((n_channels, n_channels))
+    signs = np.ones(n_channels)
+    pivots = last_means = np.zeros(n_channels, np.float32)
+    for channels in windows:
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            means = channels.mean(axis=1)
+            centred = channels - means[:, None]
+            covariance = decay * covariance + np.einsum("in,jn->ij", centred, centred)
+            # A channel turns about its own level, so that a DC offset does not become a step.
+            pivots = np.where(signs > 0, last_means, pivots)
+            signs, last_means = _polarities(covariance, signs), means
+            for index in np.flatnonzero(signs < 0):
+                channels[index] = 2 * pivots[index] - channels[index]
+            average = sum(channels[1:], channels[0]) / np.float32(n_channels)
+        yield average
+
+
+def _polarities(covariance: np.ndarray, old_signs: np.ndarray) -> np.ndarray:
+    spread = np.sqrt(covariance.diagonal())
+    correlation = covariance / np.outer(spread, spread)
+    signs = np.ones(len(spread))
+    for index in range(1, len(signs)):
+        limit = _OPPOSED if old_signs[index] > 0 else _NO_LONGER_OPPOSED
+        if (correlation[index, :index] * signs[:index] < limit).any():
+            signs[index] = -1
+    return signs
+
+
+def _windows(blocks: Iterator[np.ndarray], size: int) -> Iterator[np.ndarray]:
+    """New arrays of shape (n_channels, size). The last is shorter."""
+    window, n_held = None, 0
+    for samples in blocks:
+        while len(samples):
+            if window is None:
+                window = np.empty((samples.shape[1], size), np.float32)
+            taken, samples = samples[: size - n_held], samples[size - n_held :]
+            window[:, n_held : n_held + len(taken)] = taken.T
+            n_held += len(taken)
+            if n_held == size:
+                yield window
+                window, n_held = None, 0
+    if window is not None:
+        yield window[:, :n_held]
+
+
+def _as_float(samples: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        floats = samples.astype(np.float32, copy=False)
+    if samples.dtype.kind in "iu":
+        floats *= np.float32(2.0 ** (1 - 8 * samples.itemsize))
+    if samples.dtype.kind == "u":
+        floats -= 1
+    return floats
+
+
+def _finite(samples: np.ndarray, name: str) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if math.isfinite(np.einsum("i->", samples)):
+            return np.ascontiguousarray(samples)
+    raise ValueError(
+        f"{name} has NaN or infinite samples. Replace them, for example with numpy.nan_to_num, or "
+        "remove it."
+    )
