@@ -5,6 +5,7 @@ Needs Matplotlib, which the `plot` extra installs.
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from sklearn.base import clone
@@ -18,6 +19,7 @@ from skser.features.maps import DampingFrequencyMap, ScaleFrequencyMap
 from skser.numerics.spd.image_blocks import block_limits
 from skser.numerics.spectra.filterbank import Bands
 from skser.pipelines import NoisePipeline, make_spd_pipeline
+from skser.writing import write_binary
 
 try:
     from matplotlib import pyplot as plt
@@ -146,7 +148,8 @@ def save(path: str | os.PathLike, draw: Callable[..., object], *args: object) ->
     """Write `draw(*args)` to an image file, with no window."""
     figure = Figure(figsize=(6, 4), layout="constrained")
     draw(*args, ax=figure.subplots())
-    figure.savefig(path, dpi=120)
+    with write_binary(path) as file:
+        figure.savefig(file, format=Path(path).suffix[1:] or None, dpi=120)
 
 
 def _show_bands(

@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import os
 import shutil
@@ -16,6 +17,7 @@ import skser
 from skser import parallel
 from skser.cli import main
 from skser.cli.arguments import METHODS
+from skser.cli.output import write_csv
 from skser.datasets import make_noise
 
 
@@ -107,6 +109,75 @@ def test_detect_writes_csv_and_audacity_labels(run, saved, events, tmp_path):
     run("detect", saved, path, "--format", "audacity", "-o", tmp_path / "track.txt")
     onset, _, label = (tmp_path / "track.txt").read_text().split("\t")
     assert (float(onset), label) == (float(event["onset"]), "ring_0\n")
+
+
+@pytest.mark.parametrize("start", "\n\t\r\uff1d\uff0b\uff0d\uff20")
+def test_every_start_of_a_formula_is_escaped(start):
+    write_csv(text := io.StringIO(), ["label"], [[f"{start}1"]])
+    assert rows(text.getvalue()) == [{"label": f"'{start}1"}]
+
+
+def test_detect_writes_a_cut_off_recordings_events_and_then_fails(run, saved, events, tmp_path):
+    samples = make_noise("pink", 8).samples / 30
+    samples[48000:][: len(events[0][9])] += events[0][9]
+    soundfile.write(path := tmp_path / "long.wav", samples, 16000)
+    path.write_bytes(path.read_bytes()[:-2])
+    status, out, err = run("detect", saved, path, "-o", tmp_path / "long.csv")
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert "error: The recording" in err
+    assert "long.wav) is cut off at 8.0 s" in err
+    ((onset, _, label),) = skser.datasets.load_recordings(tmp_path).target[0]
+    assert (round(onset), label) == (3, "ring_0")
+
+
+def test_train_and_evaluate_take_annotated_recordings(run, events, tmp_path):
+    for take in range(4):
+        clips, labels = events[0][take:16:4], events[1][take:16:4]
+        soundfile.write(tmp_path / f"{take}.flac", np.concatenate(clips) / 2, 16000)
+        ends = np.cumsum([0, *map(len, clips)]) / 16000
+        lines = [f"{ends[i]}\t{ends[i + 1]}\t{label}\n" for i, label in enumerate(labels)]
+        (tmp_path / f"{take}.txt").write_text("".join(lines))
+    status, out, _ = run("evaluate", tmp_path, "--folds", 2, "--snr", 20)
+    assert (status, out.split()[-1]) == (0, "100.0")
+    assert "keeping each recording" in out
+    assert "16 clips in 2 classes" in run("train", tmp_path, "-o", tmp_path / "m")[1]
+    assert list(skser.load_model(tmp_path / "m").predict(events[0][:16])) == list(events[1][:16])
+    for name in ("0.txt", "0.flac"):
+        assert "one of the inputs" in run("train", tmp_path, "-o", tmp_path / name)[2]
+
+
+def test_a_mistyped_input_leaves_the_old_results(run, saved, tmp_path):
+    (results := tmp_path / "results.csv").write_text("old")
+    for command in ("predict", "detect"):
+        assert run(command, saved, "gone.wav", "-o", results)[0] == 1
+    assert results.read_text() == "old"
+
+
+def test_an_unwritable_output_fails_before_anything_is_read(run):
+    for args in (
+        ("predict", "m", "x", "-o"),
+        ("detect", "m", "x", "-o"),
+        ("train", "x", "-o"),
+        ("evaluate", "x", "--csv"),
+    ):
+        assert "folder that exists): 'no/such'" in run(*args, "no/such")[2]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a POSIX shell and /dev/full")
+@pytest.mark.parametrize(("redirection", "message"), [(">&-", "closed"), (">/dev/full", "space")])
+def test_a_failing_standard_output_is_one_line(redirection, message, saved, clip_folder):
+    command = [sys.executable, "-m", "skser", "predict", saved, clip_folder / "ring_0"]
+    result = subprocess.run(
+        ["sh", "-c", f'"$@" {redirection}', "sh", *command], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert message in result.stderr
+
+
+def test_main_leaves_the_garbage_collector_alone(run, saved, clip_folder):
+    before = gc.get_threshold(), gc.get_freeze_count()
+    assert run("predict", saved, clip_folder / "ring_0")[0] == 0
+    assert (gc.get_threshold(), gc.get_freeze_count()) == before
 
 
 def test_errors_are_one_line_and_inputs_are_kept(run, saved, clip_folder):

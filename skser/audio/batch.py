@@ -1,18 +1,19 @@
 """Splitting `X` into clips, and pairing clips with noise-only segments."""
 
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-from skser.audio.clip import Entry, Segment, Source, knows_its_rate
+from skser.audio.clip import Audio, Entry, Noise, Segment, Source, knows_its_rate
 from skser.audio.gate import MAX_CHANNELS
 
 _TOO_MANY_TINY_ROWS = 2000
 
 
-def as_entries(X: Any) -> list[Entry]:
+def as_entries(X: Audio) -> list[Entry]:
     """The rows of audio `X`, whichever form it has. No file is read."""
     if issparse(X):
         raise TypeError("Sparse input is not supported: give the audio as a dense array.")
@@ -38,7 +39,7 @@ def check_not_channels(rows: Any, max_rows: int) -> None:
         )
 
 
-def is_table(X: Any) -> bool:
+def is_table(X: object) -> bool:
     """Whether `X` is a 2-D (n_clips, n_samples) array or data frame, not a list of clips."""
     if isinstance(X, list) and X and all(isinstance(r, list) and len(r) == len(X[0]) for r in X):
         return np.ndim(X) == 2
@@ -48,7 +49,7 @@ def is_table(X: Any) -> bool:
     return array.ndim == 2 and not _is_column_of_clips(array)
 
 
-def as_segments(noise: Any) -> tuple[list[Source], bool]:
+def as_segments(noise: Noise) -> tuple[list[Source], bool]:
     """The segments in `noise`, and whether it was a single one rather than a list of them."""
     if knows_its_rate(noise):
         return [noise], True
@@ -60,7 +61,7 @@ def as_segments(noise: Any) -> tuple[list[Source], bool]:
     return list(rows), False
 
 
-def pair_with_noise(entries: list[Entry], noise: Any) -> list[Entry]:
+def pair_with_noise(entries: list[Entry], noise: Noise) -> list[Entry]:
     """Give the entries `noise`, shared or one segment each, in place of their own."""
     sources, single = as_segments(noise)
     if single:
@@ -88,7 +89,7 @@ def check_not_sliced(segment: Source, n_clips: int) -> None:
         )
 
 
-def with_noise(X: Any, noise: Any) -> np.ndarray:
+def with_noise(X: Audio, noise: Noise) -> np.ndarray:
     """Attach noise-only segments to clips, so that they follow them through any splitter.
 
     Nothing is mixed into the clips; `add_noise` does that.
@@ -109,7 +110,7 @@ def with_noise(X: Any, noise: Any) -> np.ndarray:
     return object_array(entries if noise is None else pair_with_noise(entries, noise))
 
 
-def object_array(items: list[Any]) -> np.ndarray:
+def object_array(items: Sequence[object]) -> np.ndarray:
     return np.fromiter(items, object, len(items))
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn, TypeAlias
 
 from skser import __version__
 
@@ -18,13 +18,17 @@ METHODS = {
 }
 _DATA_HELP = (
     "a folder with one subfolder for each class; a CSV table with file and label columns, or a "
-    "folder that holds one as labels.csv; or the root of ESC-50 or UrbanSound8K"
+    "folder that holds one as labels.csv; the root of ESC-50 or UrbanSound8K; "
+    "or annotated recordings, as a folder with Audacity or Raven files or a table of events"
 )
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+_Commands: TypeAlias = "argparse._SubParsersAction[_Parser]"
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -45,6 +49,9 @@ def make_parser() -> argparse.ArgumentParser:
         )
         if add_command in (_evaluate, _train):
             command.add_argument(
+                "--label-column", metavar="NAME", help="the column of labels, if that is unclear"
+            )
+            command.add_argument(
                 "--sample-rate",
                 type=int,
                 default=16_000,
@@ -62,7 +69,7 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _evaluate(commands: Any) -> argparse.ArgumentParser:
+def _evaluate(commands: _Commands) -> argparse.ArgumentParser:
     command = commands.add_parser(
         "evaluate",
         help="measure accuracy, clean and in noise",
@@ -101,7 +108,7 @@ def _evaluate(commands: Any) -> argparse.ArgumentParser:
     return command
 
 
-def _train(commands: Any) -> argparse.ArgumentParser:
+def _train(commands: _Commands) -> argparse.ArgumentParser:
     summary = "fit the recommended model to all the clips, and save it"
     command = commands.add_parser("train", help=summary, description=f"{summary.capitalize()}.")
     add = command.add_argument
@@ -118,7 +125,7 @@ def _train(commands: Any) -> argparse.ArgumentParser:
     return command
 
 
-def _predict(commands: Any) -> argparse.ArgumentParser:
+def _predict(commands: _Commands) -> argparse.ArgumentParser:
     command = commands.add_parser(
         "predict",
         help="label clips",
@@ -136,7 +143,7 @@ def _predict(commands: Any) -> argparse.ArgumentParser:
     return command
 
 
-def _detect(commands: Any) -> argparse.ArgumentParser:
+def _detect(commands: _Commands) -> argparse.ArgumentParser:
     command = commands.add_parser(
         "detect",
         help="find and label the events in a long recording",

@@ -1,12 +1,11 @@
 """Seeded synthetic sound events and noises, for examples and tests."""
 
-from typing import Any
-
 import numpy as np
 from scipy import fft
 from sklearn.utils import check_random_state
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Clip
+from skser.parameters import Seed
 
 NOISE_KINDS = ("white", "pink", "babble")
 _EVENT_KINDS = ("impact", "ring", "whistle", "friction")
@@ -21,7 +20,7 @@ def make_sound_events(
     n_per_class: int = 20,
     *,
     sample_rate: float = DEFAULT_SAMPLE_RATE,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> tuple[list[Clip], np.ndarray]:
     """Synthesise clips of 0.5 to 1 s, and labels such as `impact_0`.
 
@@ -49,7 +48,7 @@ def make_noise(
     seconds: float = 10.0,
     *,
     sample_rate: float = DEFAULT_SAMPLE_RATE,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Clip:
     """Synthesise "white", "pink" or "babble" noise, the last from voice-like syllables."""
     if kind not in NOISE_KINDS:

@@ -1,25 +1,28 @@
 """Scoring a model on held-out clips with noise mixed in."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils import check_consistent_length, check_random_state, gen_batches
 
 from skser.audio.batch import as_entries, as_segments, object_array, with_noise
-from skser.audio.clip import Clip, Excerpt, Source, is_on_disk
+from skser.audio.clip import Audio, Clip, Excerpt, Noise, Source, is_on_disk
 from skser.audio.gate import OpenSource, decode, load_at_rate
 from skser.audio.mixing import add_noise
 from skser.audio.reading import MAX_CLIP_SECONDS
 from skser.features.base import model_sample_rate
 from skser.parallel import in_batches, parallel_map, progress
+from skser.parameters import Seed
+from skser.protocols import Label
 
 _CLIPS_PER_BATCH = 256
 _SAMPLES_KEPT = 200_000_000  # Decoded audio up to this size is kept for all folds.
@@ -44,11 +47,11 @@ class NoisyScorer:
 
     def __init__(
         self,
-        noise: Any,
+        noise: Noise,
         snr_db: float,
         *,
         known: bool = True,
-        scoring: Any = "accuracy",
+        scoring: str | Callable[..., float] = "accuracy",
         random_state: int = 0,
     ):
         self.noise = _one_recording(noise)
@@ -57,7 +60,7 @@ class NoisyScorer:
         self.scoring = scoring
         self.random_state = random_state
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+    def __call__(self, estimator: BaseEstimator, X: Audio, y: ArrayLike) -> float:
         rate = model_sample_rate(estimator)
         heard, mixed_in = split_noise(self.noise, rate) if self.known else (None, self.noise)
         clips = [decode(rate, (i, entry.source)) for i, entry in enumerate(as_entries(X))]
@@ -77,7 +80,7 @@ class Evaluation:
     target: np.ndarray
     predictions: dict[str, np.ndarray]
 
-    def accuracy(self, label: Any = None) -> dict[str, float]:
+    def accuracy(self, label: Label | None = None) -> dict[str, float]:
         """Percent right in each condition and their `mean`, over all clips or one class's."""
         chosen = slice(None) if label is None else self.target == label
         scores = {
@@ -88,17 +91,17 @@ class Evaluation:
 
 
 def evaluate(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    noise: Any,
+    estimator: BaseEstimator,
+    X: Audio,
+    y: ArrayLike,
+    noise: Noise,
     *,
-    folds: Any = None,
-    groups: Any = None,
+    folds: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     n_folds: int = 5,
     snrs_db: Sequence[float] = (20, 10, 0),
     known: bool = True,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> Evaluation:
     """Cross-validate on clean training clips, and test both clean and in noise.
@@ -129,7 +132,7 @@ def evaluate(
     splits = make_splits(y, folds, groups, n_folds, random)
     heard, mixed_in = split_noise(_one_recording(noise), rate)
 
-    def call(method: Any, audio: Any, *labels: np.ndarray) -> Any:
+    def call(method: Callable[..., Any], audio: Audio, *labels: np.ndarray) -> Any:
         if known and "noise" in signature(method).parameters:
             return method(audio, *labels, noise=heard)
         return method(with_noise(audio, heard) if known else audio, *labels)
@@ -162,15 +165,21 @@ def split_noise(noise: Source, sample_rate: float) -> tuple[Source, Source]:
 
 
 def make_splits(
-    y: np.ndarray, folds: Any, groups: Any, n_folds: int, random: np.random.RandomState
+    y: np.ndarray,
+    folds: ArrayLike | None,
+    groups: ArrayLike | None,
+    n_folds: int,
+    random: np.random.RandomState,
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Training and test indices of each fold, with every class in every training set."""
     if folds is not None:
         folds = np.asarray(folds)
         if len(np.unique(folds)) < 2:
             raise ValueError("All clips are in one fold. Give at least two, or no fold column.")
-        home: dict[Any, Any] = {}
-        for group, fold in zip(groups, folds, strict=True) if groups is not None else ():
+        home: dict[object, object] = {}
+        for group, fold in (
+            zip(np.asarray(groups), folds, strict=True) if groups is not None else ()
+        ):
             if home.setdefault(group, fold) != fold:
                 raise ValueError(
                     f"Group '{group}' is in folds {home[group]} and {fold}. Keep each group in one "
@@ -179,7 +188,10 @@ def make_splits(
         splits = list(LeaveOneGroupOut().split(y, y, folds))
     else:
         if n_folds < 2 or (groups is not None and len(np.unique(groups)) < 2):
-            raise ValueError("Cross-validation needs at least two folds, and at least two groups.")
+            raise ValueError(
+                "Cross-validation needs at least two folds, and at least two groups or "
+                "annotated recordings."
+            )
         for label, count in zip(*np.unique(y, return_counts=True), strict=True):
             if count < n_folds:
                 raise ValueError(
@@ -194,12 +206,13 @@ def make_splits(
         if len(unseen := np.setdiff1d(y[test], y[train])):
             raise ValueError(
                 f"Class '{unseen[0]}' is too small for the folds: all its clips are in one fold or "
-                "group, so it cannot be both learnt and tested. Add clips or remove the class."
+                "group, or from one recording, so it cannot be both learnt and tested. Add clips "
+                "or remove the class."
             )
     return [(train, test) for train, test in splits if len(test)]
 
 
-def _one_recording(noise: Any) -> Source:
+def _one_recording(noise: Noise) -> Source:
     sources, _ = as_segments(noise)
     if len(sources) != 1:
         raise ValueError(f"Give one noise recording to mix in, not {len(sources)}.")

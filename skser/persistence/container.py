@@ -4,8 +4,6 @@ import io
 import json
 import math
 import os
-import secrets
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from skser.persistence.state import Settings
+from skser.writing import write_binary
 
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 1_000_000_000
@@ -39,28 +38,13 @@ _DAMAGE = (
 
 def write_model(path: str | os.PathLike, header: Settings, arrays: dict[str, np.ndarray]) -> None:
     """Write the file whole or not at all: a failure leaves any old file as it was."""
-    path = Path(path).resolve()
     _check_size(sum(array.nbytes for array in arrays.values()), path)
     text = json.dumps({"format": _FORMAT, "version": FORMAT_VERSION, **header}, indent=1)
-    partial = path.with_name(f".skser-{secrets.token_hex(6)}.partial")
-    try:
-        with partial.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(zipfile.ZipInfo(_HEADER), text)
-                for name, array in arrays.items():
-                    with archive.open(f"{name}.npy", "w") as member:
-                        np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.is_file():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(
-            error.errno, f"Cannot save the model: {error.strerror or error}", str(path)
-        ) from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with write_binary(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), text)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
 
 
 def read_model(path: str | os.PathLike) -> tuple[Settings, dict[str, np.ndarray]]:

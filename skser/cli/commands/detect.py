@@ -1,22 +1,34 @@
 """`skser detect`: find the events in a long recording."""
 
+import warnings
 from argparse import Namespace
 
-from skser.cli.output import check_output, open_output, printable, write_csv
-from skser.datasets.loading import as_source
+from skser.audio.damage import DamageWarning
+from skser.cli.output import (
+    check_not_an_input,
+    check_output,
+    open_output,
+    printable,
+    report,
+    write_csv,
+)
+from skser.datasets.files import as_source
 from skser.detection.events import Event, detect_events
 from skser.sound_event_classifier import load_model
 
 
 def run(args: Namespace) -> int:
-    check_output(args.output, [args.model, args.recording])
+    check_output(args.output)
+    check_not_an_input(args.output, [args.model, args.recording])
     model = load_model(args.model).set_params(n_jobs=args.jobs)
-    events = detect_events(
-        model,
-        as_source(args.recording, args.raw_rate),
-        threshold_db=args.threshold,
-        min_score=args.min_score,
-    )
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DamageWarning)
+        events = detect_events(
+            model,
+            as_source(args.recording, args.raw_rate),
+            threshold_db=args.threshold,
+            min_score=args.min_score,
+        )
     with open_output(args.output) as file:
         if args.format == "csv":
             write_csv(file, Event._fields, events)
@@ -24,4 +36,7 @@ def run(args: Namespace) -> int:
             file.writelines(
                 f"{e.onset:.6f}\t{e.offset:.6f}\t{printable(e.label)}\n" for e in events
             )
-    return 0
+        file.flush()  # The events come before any message.
+    for warning in caught:
+        report(warning.message, "error" if warning.category is DamageWarning else "warning")
+    return int(any(warning.category is DamageWarning for warning in caught))

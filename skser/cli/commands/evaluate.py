@@ -4,23 +4,27 @@ from argparse import Namespace
 
 import numpy as np
 
-from skser.cli.output import check_output, open_output, print_table, write_csv
+from skser.audio.clip import Excerpt
+from skser.cli.output import check_not_an_input, check_output, open_output, print_table, write_csv
 from skser.datasets import load_clips, make_noise, make_sound_events
-from skser.datasets.loading import as_source
+from skser.datasets.files import as_source
 from skser.evaluation.clips import evaluate
 from skser.methods import make_method
 
 
 def run(args: Namespace) -> int:
+    outputs = [path for path in (args.csv, args.plot) if path]
+    for output in outputs or [None]:
+        check_output(output)
     inputs = [args.noise]
     if args.data:
-        clips = load_clips(args.data, raw_sample_rate=args.raw_rate)
+        clips = load_clips(args.data, raw_sample_rate=args.raw_rate, label_column=args.label_column)
         X, y, splits = clips.data, clips.target, {"folds": clips.folds, "groups": clips.groups}
-        inputs += [*X, clips.table]
+        inputs += [*X, *clips.annotations]
     else:
         (X, y), splits = make_sound_events(), {}
-    for output in (args.csv, args.plot):
-        check_output(output, inputs)
+    for output in outputs:
+        check_not_an_input(output, inputs)
     if args.plot and args.plot == args.csv:
         raise ValueError("--csv and --plot name the same file. Give each its own.")
     if args.plot:
@@ -32,7 +36,10 @@ def run(args: Namespace) -> int:
         + (f"from {args.data}" if args.data else "synthetic")
     )
     columns = [name.removesuffix("s") for name, cells in splits.items() if cells is not None]
-    print(f"Folds: by the {' and '.join(columns)} column" if columns else "Folds: at random")
+    if isinstance(X[0], Excerpt) and "fold" not in columns:
+        print("Folds: at random, keeping each recording and group whole")
+    else:
+        print(f"Folds: by the {' and '.join(columns)} column" if columns else "Folds: at random")
     heard = "none of it" if args.unknown_noise else "its first third"
     print(f"Noise: {args.noise or 'synthetic babble'}; the model hears {heard}", flush=True)
     results = {

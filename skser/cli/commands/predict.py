@@ -3,17 +3,18 @@
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from skser.audio.clip import Clip
 from skser.audio.gate import load
-from skser.cli.output import check_output, open_output, report, write_csv
-from skser.datasets.loading import as_source, find_audio
+from skser.cli.output import check_not_an_input, check_output, open_output, report, write_csv
+from skser.datasets.files import as_source, find_audio
 from skser.parallel import parallel_map
-from skser.sound_event_classifier import load_model
+from skser.protocols import Label
+from skser.sound_event_classifier import SoundEventClassifier, load_model
 
 
 def run(args: Namespace) -> int:
+    check_output(args.output)
     model = load_model(args.model).set_params(n_jobs=None)
     files: list[Path] = []
     problems = []
@@ -24,17 +25,21 @@ def run(args: Namespace) -> int:
                 problems.append(f"{path} has no audio files.")
         except OSError as error:
             problems.append(str(error))
-    check_output(args.output, [args.model, *files])
+    check_not_an_input(args.output, [args.model, *files])
     results = list(parallel_map(partial(_label_file, model, args.raw_rate), files, args.jobs))
-    with open_output(args.output) as file:
-        write_csv(file, ["file", "label", "score"], [r for r in results if isinstance(r, tuple)])
+    rows = [result for result in results if isinstance(result, tuple)]
+    if rows or args.output is None:  # A mistyped input must not replace the old results.
+        with open_output(args.output) as file:
+            write_csv(file, ["file", "label", "score"], rows)
     problems += [result for result in results if isinstance(result, str)]
     for problem in problems:
         report(problem)
     return int(bool(problems))
 
 
-def _label_file(model: Any, raw_rate: int | None, file: Path) -> tuple[str, Any, float] | str:
+def _label_file(
+    model: SoundEventClassifier, raw_rate: int | None, file: Path
+) -> tuple[str, Label, float] | str:
     """The file's row, or what is wrong with it."""
     try:
         clip = Clip(*load(as_source(file, raw_rate), model.sample_rate, "The clip"))

@@ -1,0 +1,40 @@
+"""Times in annotations: seconds, `m:ss` or `h:mm:ss`, with a decimal point or comma."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from skser.datasets.tables import Row
+
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:\.\d*)?)")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def parse_seconds(text: str) -> float | None:
+    text = text.strip().replace(",", ".")
+    if clock := _CLOCK.fullmatch(text):
+        return round(3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3]), 9)
+    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+
+
+def seconds_in(row: Row, column: str) -> float:
+    row.require(column)
+    if (seconds := parse_seconds(row.cells[column])) is None:
+        raise ValueError(
+            f"{row.place} has the {column} {row.cells[column]!r}, which is not a time. Give "
+            "seconds, such as 83.5, or 1:23.5."
+        )
+    return seconds
+
+
+def check_decimal_marks(rows: Sequence[Row]) -> None:
+    """Where other times have decimal points, 1,234 could be either of two numbers."""
+    times = [(row, row.cells[column]) for row in rows for column in ("onset", "offset")]
+    if any("." in text for _, text in times):
+        for row, text in times:
+            if _MAY_BE_THOUSANDS.fullmatch(text):
+                raise ValueError(
+                    f"{row.place} has the time {text}, where other times have decimal points. "
+                    "Write them all one way, with no thousands separator."
+                )
