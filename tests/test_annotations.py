@@ -11,6 +11,7 @@ from skser import Excerpt
 from skser.cli.output import write_csv
 from skser.datasets import load_clips, load_recordings, recordings
 from skser.datasets.recordings import holds_recordings
+from skser.datasets.times import parse_seconds
 from skser.evaluation.clips import make_splits
 
 EVENTS = [(1.5, 2.25, "owl"), (2.0, 65.5, "rain")]
@@ -47,6 +48,7 @@ def folder_with(tmp_path):
         ("a.wav.txt", "\ufeff" + AUDACITY.replace("\n", "\r\n")),
         ("a_labels.txt", AUDACITY.replace(".", ",")),
         ("a.audacity.txt", AUDACITY.replace("\n", "\n\\\t440.0\t880.0\n")),
+        ("a.txt", '"1.5"\t"2.25"\t"owl"\n"2"\t"65.5 s"\t"rain"\n'),
         ("a.Table.1.selections.txt", RAVEN),
         ("a.Table.1.selections.txt", RAVEN.replace(".", ",")),
         ("a.txt", RAVEN + RAVEN.removeprefix(RAVEN_HEAD).replace("Spectrogram", "Waveform")),
@@ -89,6 +91,7 @@ def test_annotations_as_they_are_saved(name, text, folder_with):
         ("a.txt", AUDACITY.replace("1.5", "-1.5"), "line 1 starts at -1.5"),
         ("x.csv", TABLE.replace("rain", ""), "line 3 has no label"),
         ("a.txt", AUDACITY.encode("utf-16"), "a.txt is not text in the UTF-8"),
+        ("a.txt", AUDACITY.replace("1.500000", "n/a"), "line 1 has the onset 'n/a'"),
         ("a.txt", "Windy night", "a.txt is not an Audacity label track"),
         ("b.txt", AUDACITY, "b.txt, line 1 has no recording"),
         ("b.Table.1.selections.txt", RAVEN_HEAD, "selections.txt has no recording"),
@@ -109,6 +112,11 @@ def test_annotations_as_they_are_saved(name, text, folder_with):
 def test_bad_annotations_are_named(name, text, message, folder_with):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         load_recordings(folder_with(name, text))
+
+
+@pytest.mark.parametrize("text", ["1,200.75", "1.200,75", "1\xa0200,75", "20:00,75", "1200.75 s"])
+def test_spellings_of_a_time(text):
+    assert parse_seconds(text) == 1200.75
 
 
 def test_an_unclear_label_column_is_asked_for(folder_with):

@@ -219,6 +219,13 @@ def test_memory_follows_the_noise_that_is_used(hours_of_noise):
     assert clip.samples.var() / (mixture.samples - clip.samples).var() == pytest.approx(10, 1e-3)
 
 
+def test_cut_off_noise_gives_its_good_audio_and_one_warning(random, tmp_path):
+    path = encode(tmp_path / "a.flac", random.uniform(-0.5, 0.5, 600_000), 1000)
+    with pytest.warns(DamageWarning, match="a.flac.* is cut off before 310.4 s") as caught:
+        noise = load_noise(rewrite(path, lambda content: content[: len(content) // 2]), 1000)
+    assert (len(caught), len(noise)) == (1, 12 * 5000)
+
+
 def test_a_raw_file_of_any_length_is_read_in_blocks(hours_of_noise, tmp_path):
     hours_of_noise[1].tofile(path := tmp_path / "a.raw")
     sums = []

@@ -107,6 +107,7 @@ def test_messy_class_folders(tmp_path):
         ("x.wac", lambda content: content, "Wildlife Acoustics"),
         ("x.w4v", lambda content: content, "Wildlife Acoustics"),
         ("x.aiff", lambda content: content[:-500], "cut off"),
+        ("x.aiff", lambda content: content + content[-5001:], "not closed properly"),
         ("x.flac", lambda content: content[:-500], "cut off"),
         ("x.w64", lambda content: content[:-500], "cut off"),
         ("x.au", lambda content: content[:-500], "cut off"),

@@ -145,7 +145,7 @@ def load_noise(source: Source, sample_rate: float) -> np.ndarray:
     if noise.length > _NOISE_PIECES * size:
         starts = np.linspace(0, noise.length - size, _NOISE_PIECES, dtype=int).tolist()
         pieces = [noise.read(start, size) for start in starts]
-    parts = [samples for piece in pieces for samples in warning_of_damage(piece)]
+    parts = list(warning_of_damage(*pieces))
     if not parts:
         raise ValueError(f"{noise.name} has no audio that can be decoded. Copy it again.")
     return normalise(resample(np.concatenate(parts), noise.rate, sample_rate))

@@ -12,6 +12,7 @@ import soundfile
 from skser.audio import blocks
 from skser.audio.blocks import Block, cut_off_end
 
+_SLACK_BYTES = 1024
 _SIGNATURE = re.compile(rb"FORM|riff|\.snd|dns\.|NIST_1A|caff.{16}lpcm", re.DOTALL)
 
 
@@ -33,6 +34,11 @@ class PlainPart:
         self.seconds = self.decoded_seconds = self._length / self.rate
         with path.open("rb") as file:  # libsndfile would shorten a cut-off file without a word.
             self.is_cut_off = _promises_more(file, path.stat().st_size, self._length)
+            if _has_unlisted_aiff_audio(file):
+                raise ValueError(
+                    f"{name} was not closed properly: it holds more audio than its header gives. "
+                    "Import it into an editor as raw data, and export it again."
+                )
 
     def read(self, start: float) -> Iterator[Block]:
         at = min(round(start * self.rate), self._length)
@@ -63,6 +69,19 @@ def _promises_more(file: BinaryIO, file_size: int, n_samples: int) -> bool:
         return int.from_bytes(header[4:8], order) + int.from_bytes(header[8:12], order) > file_size
     count = re.match(rb"NIST_1A.*?sample_count -i (\d+)", header, re.DOTALL)
     return count is not None and int(count[1]) > n_samples
+
+
+def _has_unlisted_aiff_audio(file: BinaryIO) -> bool:
+    file.seek(0)
+    if file.read(4) != b"FORM" or not (end := _end_of_aiff_audio(file)):
+        return False
+    if end == file.tell():  # libsndfile takes a size of zero to mean the rest of the file.
+        return False
+    file.seek(end)
+    after = file.read(_SLACK_BYTES)
+    return (
+        len(after) == _SLACK_BYTES and any(after) and not re.match(rb"\0?([\w ]{4}|ID3|TAG)", after)
+    )
 
 
 def _end_of_aiff_audio(file: BinaryIO) -> int:

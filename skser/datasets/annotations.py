@@ -1,11 +1,19 @@
 """Reading a file of annotations: an Audacity label track, a Raven table or a table of events."""
 
+import csv
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from skser.datasets.raven import is_raven, read_raven
-from skser.datasets.tables import Row, find_header, read_lines, read_rows, same_spelling
+from skser.datasets.tables import (
+    Row,
+    find_header,
+    has_quoted_cells,
+    read_lines,
+    read_rows,
+    same_spelling,
+)
 from skser.datasets.times import check_decimal_marks, parse_seconds, seconds_in
 
 ANNOTATION_SUFFIXES = frozenset([".ann", ".csv", ".tsv", ".txt"])
@@ -21,22 +29,23 @@ def opening_lines(path: Path) -> list[str]:
     """Enough to tell a file's kind, even in an encoding that will be refused when it is read."""
     with path.open("rb") as file:
         opening = file.read(_OPENING_BYTES)
-    return opening.replace(b"\0", b"").decode("ascii", "ignore").splitlines()
+    return opening.replace(b"\0", b"").decode("utf-8-sig", "ignore").splitlines()
 
 
 def has_events_layout(path: Path) -> bool:
     """Whether the file opens as annotations do. An empty one does not."""
     lines = opening_lines(path)
     header = find_header(lines)
-    return _is_label_track(lines) or (header is not None and header.has_times)
+    return header.has_times if header else _is_label_track(lines)
 
 
 def read_annotations(path: Path, label_column: str | None) -> list[Row]:
     """Rows with an `onset`, `offset` and `label`, and any `file`, `fold` and `group`."""
     lines = read_lines(path)
-    if _is_label_track(lines) or not any(line.strip() for line in lines):
+    header = find_header(lines)
+    if header is None and (_is_label_track(lines) or not any(line.strip() for line in lines)):
         rows = _with_labels(_read_label_track(lines, path))
-    elif (header := find_header(lines)) is None or not header.has_times:
+    elif header is None or not header.has_times:
         raise ValueError(
             f"{path} is not an Audacity label track or a Raven selection table, and has no header "
             'row with "onset", "offset" and "label" columns. Add one, or export it again.'
@@ -76,17 +85,22 @@ def _with_labels(rows: list[Row]) -> list[Row]:
 
 
 def _is_label_track(lines: Sequence[str]) -> bool:
-    cells = next((line for line in lines if line.strip()), "").split("\t")
-    is_time = [parse_seconds(cell) is not None for cell in cells[:2]]
-    return is_time == [True, True]
+    """Whether a line starts with two times. If others do not, they are named when it is read."""
+    starts = (line.replace('"', "").split("\t")[:2] for line in lines)
+    return any(len(cells) == 2 and None not in map(parse_seconds, cells) for cells in starts)
 
 
 def _read_label_track(lines: Sequence[str], path: Path) -> list[Row]:
     rows = []
     for number, line in enumerate(lines, 1):
+        fields = (
+            next(csv.reader([line], delimiter="\t"))
+            if has_quoted_cells([line])
+            else line.split("\t")
+        )
+        onset, offset, label, *_ = map(str.strip, [*fields, "", ""])
         # A line that starts with a backslash gives the frequencies of the label above it.
-        if line.strip() and not line.lstrip().startswith("\\"):
-            onset, offset, label, *_ = (cell.strip() for cell in [*line.split("\t"), "", ""])
+        if (onset or offset or label) and onset != "\\":
             cells = {"onset": onset, "offset": offset, "label": label}
             rows.append(Row(cells, f"{path}, line {number}"))
     return rows

@@ -76,7 +76,8 @@ def _from_table(table: Path, label_column: str | None) -> tuple[list[Path], list
     if header is None or not header.has("file"):
         raise ValueError(
             f'{table} has no header row with a "file" and a "label" column, separated by commas, '
-            "semicolons or tabs. Add one, and save the table as CSV in the UTF-8 encoding."
+            "semicolons or tabs. Add one, and save the table as CSV in the UTF-8 encoding. "
+            'Events need "onset" and "offset" columns too, or the tabs that Audacity and Raven write.'
         )
     rows = read_rows(lines, header, table, label_column)
     if not rows:
@@ -107,7 +108,9 @@ def _excerpts(found: CheckedRecordings, table: Path | None) -> Bunch:
             stacklevel=3,
         )
     if not excerpts:
-        raise ValueError(f"{found.tables[0]} and any others have no event with a length to use.")
+        raise ValueError(
+            f"{table or found.tables[0].parent} has no annotated event to make a clip of."
+        )
     groups = np.array([str(file) for file in found.files]) if found.groups is None else found.groups
     return Bunch(
         data=object_array(excerpts),

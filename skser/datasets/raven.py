@@ -4,7 +4,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from skser.datasets.tables import Header, Row, ask_for_label_column, index_of, read_cells
+from skser.datasets.tables import (
+    Header,
+    Row,
+    ask_for_label_column,
+    has_quoted_cells,
+    index_of,
+    read_cells,
+)
 from skser.datasets.times import seconds_in
 
 _LABEL_KEYS = """annotation annotations label labels class category species speciescode commonname
@@ -24,9 +31,7 @@ def read_raven(
     lines: Sequence[str], header: Header, path: Path, label_column: str | None
 ) -> list[Row]:
     """One row for each selection. Rows have a `file` if the table names their recordings."""
-    # Raven quotes nothing, so a lone quote is text. A spreadsheet quotes both ends of a cell.
-    is_quoted = all(line.count('"') % 2 == 0 for line in lines)
-    table = list(read_cells(lines, header, path, is_quoted))
+    table = list(read_cells(lines, header, path, has_quoted_cells(lines)))
     if not table:
         return []
     columns = {

@@ -40,7 +40,7 @@ class Row:
 
     def require(self, *columns: str) -> None:
         for column in columns:
-            if not self.cells[column]:
+            if not self.cells.get(column):
                 raise ValueError(f"{self.place} has no {column}. Fill it in, or remove the row.")
 
 
@@ -64,7 +64,7 @@ class Header:
 
 def heading_key(heading: str) -> str:
     """A heading without its case, spacing and unit of seconds."""
-    key = re.sub(r"[\s_\".-]", "", heading).lower()
+    key = re.sub(r"[\s_\".-]", "", unicodedata.normalize("NFKC", heading)).lower()
     return in_seconds[1] if (in_seconds := _IN_SECONDS.fullmatch(key)) else key
 
 
@@ -119,6 +119,13 @@ def index_of(heading: str, header: Header, path: Path) -> int:
 
 def ask_for_label_column(choices: Sequence[str]) -> str:
     return f"Say which holds the labels, with label_column or --label-column: {', '.join(choices)}."
+
+
+def has_quoted_cells(lines: Sequence[str]) -> bool:
+    """Audacity and Raven quote nothing, so a lone quote is text. A spreadsheet closes its quotes."""
+    return any(re.search(r'(^|\t)"', line) for line in lines) and any(
+        re.search(r'"(\t|$)', line) for line in lines
+    )
 
 
 def read_cells(
@@ -176,8 +183,7 @@ def text_column(rows: Sequence[Row], name: str) -> np.ndarray | None:
     if not any(name in row.cells for row in rows):
         return None
     for row in rows:
-        if not row.cells.get(name):
-            raise ValueError(f"{row.place} has no {name}. Fill it in, or remove the row.")
+        row.require(name)
     return np.array([same_spelling(row.cells[name]) for row in rows])
 
 
