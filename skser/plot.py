@@ -12,7 +12,6 @@ from sklearn.base import clone
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Source
 from skser.audio.gate import load_at_rate, normalise
-from skser.audio.reading import MAX_NOISE_SECONDS
 from skser.detection.events import Event
 from skser.evaluation.clips import Evaluation
 from skser.features.maps import DampingFrequencyMap, ScaleFrequencyMap
@@ -32,6 +31,8 @@ except ImportError as error:
 
 _N_BANDS, _MAX_COLUMNS, _SHORTEST_FRAME_SECONDS = 64, 2000, 0.002
 
+_MAX_SECONDS = 3600  # All the audio of a picture is held in memory.
+
 
 def spectrogram(
     audio: Source,
@@ -42,7 +43,7 @@ def spectrogram(
 ) -> Axes:
     """The gammatone spectrogram of a clip, or of a recording of up to an hour."""
     ax = ax or plt.gca()
-    samples = normalise(load_at_rate(audio, sample_rate, "The audio", MAX_NOISE_SECONDS))
+    samples = normalise(load_at_rate(audio, sample_rate, "The audio", _MAX_SECONDS))
     frame_seconds = max(_SHORTEST_FRAME_SECONDS, len(samples) / sample_rate / _MAX_COLUMNS)
     bands = Bands.spanning(sample_rate, _N_BANDS, frame_seconds)
     power = bands.power(samples)

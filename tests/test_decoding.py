@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tracemalloc
 
+import av
 import numpy as np
 import pytest
 import soundfile
 from recordings import RATE, encode, read_past_damage, rewrite, sweep, with_data_size
 
 from skser import MFCC, Clip, SoundEventClassifier, add_noise, detect_events
+from skser.audio import packets
 from skser.audio.clip import Excerpt, RawFile
 from skser.audio.damage import DamagedRecording, DamageWarning
 from skser.audio.gate import load, load_noise, open_source, own_rate
@@ -108,6 +110,17 @@ def test_tags_that_break_the_rules_are_passed_over(tmp_path):
     np.testing.assert_allclose(samples_of(path), sweep(1), atol=1e-4)
 
 
+def test_eight_compressed_channels_are_averaged(tmp_path):
+    channels = np.arange(1, 9)[:, None].astype(np.float32) / 8 * sweep(1)
+    with av.open(str(path := tmp_path / "a.wv"), "w") as container:
+        stream = container.add_stream("wavpack", RATE, layout="7.1", format="s16p")
+        packed = (channels.T * 32767).astype(np.int16).reshape(1, -1)
+        frame = av.AudioFrame.from_ndarray(packed, "s16", "7.1")
+        frame.sample_rate, frame.pts = RATE, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    np.testing.assert_allclose(samples_of(path), channels.mean(axis=0), atol=1e-4)
+
+
 def test_a_flac_of_unknown_length_is_measured(tmp_path):
     path = encode(tmp_path / "a.flac", sweep(3))
     whole = samples_of(path)
@@ -168,9 +181,16 @@ def test_excerpts_are_exact_to_the_sample(name, random, tmp_path):
         np.testing.assert_allclose(samples_of(excerpt), whole[start:][:RATE], atol=1e-4)
 
 
-def test_an_excerpt_of_a_long_file_decodes_little(tmp_path, monkeypatch):
-    from skser.audio import packets
+def test_excerpts_of_a_long_ogg_are_exact_after_a_seek(random, tmp_path):
+    bursts = random.uniform(-0.5, 0.5, 60 * RATE) * (np.arange(60 * RATE) % 3000 < 1500)
+    whole = samples_of(path := encode(tmp_path / "a.ogg", bursts))
+    assert path.stat().st_size > 100_000  # Smaller ones are decoded from their start.
+    for start in random.integers(59 * RATE, size=30):
+        excerpt = Excerpt(path, start / RATE, start / RATE + 1)
+        np.testing.assert_allclose(samples_of(excerpt), whole[start:][:RATE], atol=1e-4)
 
+
+def test_an_excerpt_of_a_long_file_decodes_little(tmp_path, monkeypatch):
     path = encode(tmp_path / "a.flac", np.tile(sweep(10), 40))
     frames, convert = [], packets._samples
     monkeypatch.setattr(packets, "_samples", lambda frame: frames.append(frame) or convert(frame))

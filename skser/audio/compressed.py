@@ -36,6 +36,10 @@ class CompressedPart:
             tick = float(stream.time_base or 0)
             self._origin = (stream.start_time or 0) * tick
             declared = (stream.duration or 0) * tick
+            self._seeks_exactly = self.kind in _SEEKS_EXACTLY
+            if self.kind == "ogg":  # FLAC in Ogg gets wrong stamps after a seek.
+                is_flac = stream.codec_context.name == "flac"
+                self._seeks_exactly = not is_flac and len(span) > _ONE_PAGE_OGG_BYTES
         if not (self.rate and self._n_channels):
             raise ValueError("it has no audio")
         with path.open("rb") as file:
@@ -83,9 +87,7 @@ class CompressedPart:
 
     def _timeline(self, start: float) -> Iterator[tuple[float, Block]]:
         """Blocks with no gaps between them, and their times. The first is at or before `start`."""
-        seeks = start > _WARM_UP_SECONDS and self.kind in _SEEKS_EXACTLY
-        if self.kind == "ogg" and len(self._span) < _ONE_PAGE_OGG_BYTES:
-            seeks = False
+        seeks = start > _WARM_UP_SECONDS and self._seeks_exactly
         seek_to = self._origin + start - _WARM_UP_SECONDS if seeks else None
         now = None if seeks else 0.0
         origin = self._origin if self.kind in _SEEKS_EXACTLY else None

@@ -22,6 +22,7 @@ _OPENINGS = {
     "wv": rb"(?s)wvpk.{4}[\x02-\x10]\x04",
     "aac": rb"(?s)\xff[\xf1\xf9].{3}[\x1f\x3f\x5f\x7f\x9f\xbf\xdf\xff]\xfc",
 }
+_TOO_MANY_PLANES = 8  # PyAV 17 crashes on turning this many into an array.
 _CHECKSUMMED = ("flac", "wavpack")
 # Before version 19, PyAV refuses a file whose tags are not UTF-8, unless it is told otherwise.
 _ANY_TAGS: dict[str, Any] = (
@@ -131,5 +132,7 @@ def _from_next_packet(path: Path, span: range, kind: str) -> range:
 
 
 def _samples(frame: "AudioFrame") -> np.ndarray:
+    if frame.format.is_planar and len(frame.layout.channels) >= _TOO_MANY_PLANES:
+        (frame,) = av.AudioResampler(frame.format.packed).resample(frame)
     values = frame.to_ndarray()
     return values.T if frame.format.is_planar else values.reshape(frame.samples, -1)

@@ -16,7 +16,6 @@ from skser.audio.plain import PlainPart, is_plain
 from skser.audio.wav import WAV_SIGNATURES, find_layouts
 
 MAX_CLIP_SECONDS = 300
-MAX_NOISE_SECONDS = 3600
 
 # These count as audio so that they are named, not skipped.
 _UNREADABLE = {".wac": "Wildlife Acoustics", ".w4v": "Wildlife Acoustics"}

@@ -77,7 +77,7 @@ def _from_table(table: Path, label_column: str | None) -> tuple[list[Path], list
         raise ValueError(
             f'{table} has no header row with a "file" and a "label" column, separated by commas, '
             "semicolons or tabs. Add one, and save the table as CSV in the UTF-8 encoding. "
-            'Events need "onset" and "offset" columns too, or the tabs that Audacity and Raven write.'
+            'Events need "onset" and "offset" columns too, or Audacity\'s tabs.'
         )
     rows = read_rows(lines, header, table, label_column)
     if not rows:

@@ -122,7 +122,7 @@ def ask_for_label_column(choices: Sequence[str]) -> str:
 
 
 def has_quoted_cells(lines: Sequence[str]) -> bool:
-    """Audacity and Raven quote nothing, so a lone quote is text. A spreadsheet closes its quotes."""
+    """Audacity and Raven quote nothing, so a lone quote is text. A spreadsheet closes each."""
     return any(re.search(r'(^|\t)"', line) for line in lines) and any(
         re.search(r'"(\t|$)', line) for line in lines
     )

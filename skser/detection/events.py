@@ -75,13 +75,13 @@ def detect_events(
         windows = _windows(samples_heard, bands.hop)
         n_windows = math.ceil(seconds / (_CORE * bands.frame_seconds))
         for first_frame, core, samples in progress(windows, n_windows, "minute"):
+            # A damaged file's header can give too short a duration.
+            end = (first_frame * bands.hop + len(samples)) / bands.sample_rate
             for start, stop, label, score in _find(model, bands, samples, core, threshold_db):
                 onset, offset = ((first_frame + at) * bands.frame_seconds for at in (start, stop))
                 # An event that began in the minute before can seem to begin again here.
                 if score >= min_score and (not events or round(onset, 6) >= events[-1].offset):
-                    events.append(
-                        Event(round(onset, 6), round(min(offset, seconds), 6), label, score)
-                    )
+                    events.append(Event(round(onset, 6), round(min(offset, end), 6), label, score))
     return events
 
 
