@@ -145,6 +145,13 @@ def test_no_events_is_not_the_same_as_no_annotations(folder_with):
         assert list(load_recordings(folder).target) == [EVENTS, [], [], []]
 
 
+@pytest.mark.parametrize("name", ["labels.csv", "events.csv"])
+def test_only_the_recordings_that_a_table_omits_are_named(name, folder_with):
+    record((folder := folder_with(name, TABLE)) / "sub/b.wav")
+    with pytest.warns(UserWarning, match=r"left out: \S*b.wav\. "):
+        assert list(load_recordings(folder / "sub" / "..").target) == [EVENTS]
+
+
 def test_dcase_layout_with_a_recording_that_has_no_events(tmp_path):
     for name in "ab":
         record(tmp_path / f"audio/test/{name}.wav")

@@ -19,7 +19,7 @@ _PROBLEMS_SHOWN = 10
 
 
 def data_path(folder_or_table: str | os.PathLike[str]) -> Path:
-    path = Path(folder_or_table).absolute()
+    path = Path(os.path.normpath(Path(folder_or_table).absolute()))
     if not path.exists():
         raise FileNotFoundError(f"{path}: there is no such folder or file. Check the path.")
     if path.is_file() and path.suffix.lower() in AUDIO_SUFFIXES:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skser.audio.reading import AUDIO_SUFFIXES
 from skser.datasets.annotations import ANNOTATION_SUFFIXES, has_events_layout, read_annotations
-from skser.datasets.files import find_files, find_label_table, is_visible, locate_all
+from skser.datasets.files import find_audio, find_files, find_label_table, is_visible, locate_all
 from skser.datasets.tables import Row, same_spelling
 
 _ENDING = re.compile(r"(\.[^.]*|[ _-](labels?|annotations?|events|selections))$", re.IGNORECASE)
@@ -49,7 +49,10 @@ def pair_annotations(path: Path, label_column: str | None) -> list[Annotated]:
     """The annotated recordings of a folder, or of one file of annotations."""
     if table := find_label_table(path):
         neighbours = _Recordings(file for file in table.parent.iterdir() if is_visible(file.name))
-        return list(_pair(table, neighbours, label_column))
+        pairs = list(_pair(table, neighbours, label_column))
+        if path.is_dir():
+            _warn_of_unannotated(sorted(set(find_audio(path)) - {pair.recording for pair in pairs}))
+        return pairs
     files = find_files(path, AUDIO_SUFFIXES | ANNOTATION_SUFFIXES)
     recordings = _Recordings(files)
     texts = {
