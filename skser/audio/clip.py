@@ -5,7 +5,7 @@ import numbers
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 
@@ -87,13 +87,9 @@ Source = OnDisk | Clip | np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """A noise-only segment. Clips share one object, so it is pickled and analysed only once.
-
-    A segment that owns its samples, so that they cannot change, has a `cache` for the analysis.
-    """
+    """A noise-only segment. Clips share one object, so it is pickled and analysed only once."""
 
     source: Source
-    cache: dict[object, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)
