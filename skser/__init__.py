@@ -16,6 +16,7 @@ _MODULES = {
     "classifiers.missing_feature_knn": ["MissingFeatureKNN"],
     "classifiers.sparse_representation": ["SparseRepresentationClassifier"],
     "detection.events": ["Event", "detect_events"],
+    "detection.scoring": ["score_events"],
     "evaluation.clips": ["NoisyScorer", "evaluate"],
     "features.balanced_maps": ["BalancedMaps"],
     "features.gammatone": ["GammatoneSpectrogram"],

@@ -13,6 +13,7 @@ from skser.classifiers.sparse_representation import (
 )
 from skser.detection.events import Event as Event
 from skser.detection.events import detect_events as detect_events
+from skser.detection.scoring import score_events as score_events
 from skser.evaluation.clips import NoisyScorer as NoisyScorer
 from skser.evaluation.clips import evaluate as evaluate
 from skser.features.balanced_maps import BalancedMaps as BalancedMaps

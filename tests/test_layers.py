@@ -17,9 +17,10 @@ LAYERS = [
     {"numerics", "protocols"},
     {"features", "classifiers"},
     {"pipelines", "sound_event_classifier"},
-    {"evaluation", "detection", "datasets", "methods"},
-    {"loading"},
-    {"plot"},
+    {"detection", "datasets"},
+    {"survey", "methods"},
+    {"evaluation", "loading"},
+    {"plot", "report"},
     {"cli"},
     {"__main__", "__init__"},
 ]
