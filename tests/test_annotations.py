@@ -8,11 +8,11 @@ import pytest
 import soundfile
 
 from skser import Excerpt
-from skser.cli.output import write_csv
 from skser.datasets import load_clips, load_recordings, recordings
 from skser.datasets.recordings import holds_recordings
 from skser.datasets.times import parse_seconds
 from skser.evaluation.clips import make_splits
+from skser.text import write_csv
 
 EVENTS = [(1.5, 2.25, "owl"), (2.0, 65.5, "rain")]
 AUDACITY = "1.500000\t2.250000\towl\n2.000000\t65.500000\train\n"

@@ -17,8 +17,8 @@ import skser
 from skser import parallel
 from skser.cli import main
 from skser.cli.arguments import METHODS
-from skser.cli.output import write_csv
 from skser.datasets import make_noise
+from skser.text import write_csv
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ SOURCES = {path.relative_to(ROOT): path.read_text("utf-8") for path in ROOT.rglo
 LAYERS = [
     {"__version__"},
     {"parallel", "parameters", "validation", "fitting", "writing"},
-    {"persistence"},
+    {"persistence", "text"},
     {"audio"},
     {"numerics", "protocols"},
     {"features", "classifiers"},

@@ -2,10 +2,10 @@
 
 import os
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from skser.audio.clip import RawFile
+from skser.audio.clip import Clip, Excerpt, RawFile, is_path
 from skser.audio.reading import AUDIO_SUFFIXES
 from skser.datasets.tables import Row
 
@@ -41,15 +41,48 @@ def find_audio(folder: Path) -> list[Path]:
     return find_files(folder, AUDIO_SUFFIXES)
 
 
-def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+def expand_folders(paths: Iterable[Path]) -> tuple[list[Path], dict[str, str]]:
+    """The files, with each folder's audio in its place, and what is wrong with any folder."""
+    files: list[Path] = []
+    problems: dict[str, str] = {}
+
+    def note(error: OSError) -> None:
+        problems[str(error.filename)] = str(error)
+
+    for path in paths:
+        files += (found := find_files(path, AUDIO_SUFFIXES, note) if path.is_dir() else [path])
+        if not found:
+            problems.setdefault(str(path), f"{path} has no audio files.")
+    return files, problems
+
+
+def check_not_an_input(path: Path | None, inputs: Iterable[object]) -> None:
+    """Refuse to write over any of the paths, or over the file of any excerpt or named clip."""
+    if path is None or not path.is_file():
+        return
+    for name in {file_name(source) for source in inputs}:
+        if name and Path(name).exists() and path.samefile(name):
+            raise ValueError(f"{path} is one of the inputs. Choose another name for the output.")
+
+
+def file_name(source: object) -> str | None:
+    """The path of a file or an excerpt, or the name of a `Clip`."""
+    if isinstance(source, Excerpt):
+        return str(source.file)
+    return source.name if isinstance(source, Clip) else str(source) if is_path(source) else None
+
+
+def _fail(error: OSError) -> None:
+    raise error
+
+
+def find_files(
+    folder: Path, suffixes: Collection[str], on_error: Callable[[OSError], None] = _fail
+) -> list[Path]:
     """The files of these kinds at any depth below `folder`, sorted, without hidden ones."""
     found: list[Path] = []
     visited = set()
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = [
             name

@@ -11,6 +11,7 @@ from skser.datasets.tables import (
     has_quoted_cells,
     index_of,
     read_cells,
+    without_apostrophe,
 )
 from skser.datasets.times import seconds_in
 
@@ -50,6 +51,8 @@ def read_raven(
     selections: dict[tuple[str, ...], Row] = {}
     for cells, place in table:
         row = Row({column: cells[index] for column, index in columns.items()}, place)
+        if "score" in header.keys:  # As `skser detect` writes it.
+            row.cells["label"] = without_apostrophe(row.cells["label"])
         # Each view and channel has a row for the same selection.
         key_cells = tuple(row.cells[column] for column in ("selection", "onset", "offset"))
         if key_cells not in selections or not selections[key_cells].cells["label"]:

@@ -166,7 +166,7 @@ def read_rows(
     """The rows below the header, with a cell for each of `find_columns`."""
     columns = find_columns(header, path, label_column)
     # skser's own results have scores, and an apostrophe before anything like a formula.
-    text = _without_apostrophe if "score" in header.keys else str
+    text = without_apostrophe if "score" in header.keys else str
     return [
         Row({column: text(cells[index]) for column, index in columns.items()}, place)
         for cells, place in read_cells(lines, header, path)
@@ -220,5 +220,5 @@ def _refuse_unclear_times(header: Header, path: Path) -> None:
             )
 
 
-def _without_apostrophe(cell: str) -> str:
+def without_apostrophe(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and cell[1:].lstrip().startswith(FORMULA_STARTS) else cell

@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from skser.protocols import Label
+from skser.text import printable
 
 EventLike = tuple[float, float, Label] | tuple[float, float, Label, float]
 """An `Event`, or a plain `(onset, offset, label)`."""
@@ -23,6 +24,10 @@ class Tally(NamedTuple):
     n_right: int = 0
     n_found: int = 0
     n_true: int = 0
+
+    @classmethod
+    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
+        return cls(*map(sum, zip(*tallies, strict=True)))
 
     @property
     def precision(self) -> float:
@@ -88,7 +93,7 @@ class EventScores:
 
     def __repr__(self) -> str:
         rows = self.rows()
-        names = ["".join(c if c.isprintable() else " " for c in str(row[0])) for row in rows]
+        names = [printable(row[0]) for row in rows]
         width = max(map(len, names))
         lines = [
             f"{'':{width + 16}}{'by event':>27}{'by second':>27}",
@@ -128,12 +133,12 @@ def score_events(found: EventLists, truth: EventLists, *, collar: float = 0.2) -
                 _tally_seconds([ours[i] for i in found_at], [theirs[i] for i in true_at])
             )
     by_class = {
-        label: EventScores(_total(by_event[label]), _total(by_second[label]))
+        label: EventScores(Tally.total(by_event[label]), Tally.total(by_second[label]))
         for label in sorted(by_event, key=lambda label: (isinstance(label, str), label))
     }
     return EventScores(
-        _total(scores.by_event for scores in by_class.values()),
-        _total(scores.by_second for scores in by_class.values()),
+        Tally.total(scores.by_event for scores in by_class.values()),
+        Tally.total(scores.by_second for scores in by_class.values()),
         by_class,
     )
 
@@ -239,10 +244,6 @@ def _n_seconds(events: list[EventLike]) -> int:
         if stop > reached:
             count, reached = count + stop - max(start, reached), stop
     return count
-
-
-def _total(tallies: Iterable[Tally]) -> Tally:
-    return Tally(*map(sum, zip(*tallies, strict=True)))
 
 
 def _ratios(tally: Tally) -> tuple[float, float, float]:

@@ -1,20 +1,15 @@
 """`skser detect`: find the events in a long recording."""
 
+import sys
 import warnings
 from argparse import Namespace
 
 from skser.audio.damage import DamageWarning
-from skser.cli.output import (
-    check_not_an_input,
-    check_output,
-    open_output,
-    printable,
-    report,
-    write_csv,
-)
-from skser.datasets.files import as_source
+from skser.cli.output import check_output, report
+from skser.datasets.files import as_source, check_not_an_input
 from skser.detection.events import Event, detect_events
 from skser.sound_event_classifier import load_model
+from skser.text import open_output, printable, write_csv
 
 
 def run(args: Namespace) -> int:
@@ -29,7 +24,7 @@ def run(args: Namespace) -> int:
             threshold_db=args.threshold,
             min_score=args.min_score,
         )
-    with open_output(args.output) as file:
+    with open_output(args.output or sys.stdout) as file:
         if args.format == "csv":
             write_csv(file, Event._fields, events)
         else:

@@ -5,11 +5,12 @@ from argparse import Namespace
 import numpy as np
 
 from skser.audio.clip import Excerpt
-from skser.cli.output import check_not_an_input, check_output, open_output, print_table, write_csv
+from skser.cli.output import check_output, print_table
 from skser.datasets import load_clips, make_noise, make_sound_events
-from skser.datasets.files import as_source
+from skser.datasets.files import as_source, check_not_an_input
 from skser.evaluation.clips import evaluate
 from skser.methods import make_method
+from skser.text import open_output, write_csv
 
 
 def run(args: Namespace) -> int:

@@ -1,16 +1,18 @@
 """`skser predict`: label clips with a saved model."""
 
+import sys
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
 from skser.audio.clip import Clip
 from skser.audio.gate import load
-from skser.cli.output import check_not_an_input, check_output, open_output, report, write_csv
-from skser.datasets.files import as_source, find_audio
+from skser.cli.output import check_output, report
+from skser.datasets.files import as_source, check_not_an_input, find_audio
 from skser.parallel import parallel_map
 from skser.protocols import Label
 from skser.sound_event_classifier import SoundEventClassifier, load_model
+from skser.text import open_output, write_csv
 
 
 def run(args: Namespace) -> int:
@@ -29,7 +31,7 @@ def run(args: Namespace) -> int:
     results = list(parallel_map(partial(_label_file, model, args.raw_rate), files, args.jobs))
     rows = [result for result in results if isinstance(result, tuple)]
     if rows or args.output is None:  # A mistyped input must not replace the old results.
-        with open_output(args.output) as file:
+        with open_output(args.output or sys.stdout) as file:
             write_csv(file, ["file", "label", "score"], rows)
     problems += [result for result in results if isinstance(result, str)]
     for problem in problems:

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from skser.cli.output import check_not_an_input, check_output
+from skser.cli.output import check_output
 from skser.datasets import load_clips
-from skser.datasets.files import as_source
+from skser.datasets.files import as_source, check_not_an_input
 from skser.sound_event_classifier import SoundEventClassifier
 from skser.writing import is_pipe_or_device
 
