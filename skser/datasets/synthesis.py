@@ -1,11 +1,15 @@
-"""Seeded synthetic sound events and noises, for examples and tests."""
+"""Seeded synthetic sound events, noises and scenes, for examples and tests."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
 
-from skser.audio.clip import DEFAULT_SAMPLE_RATE, Clip
+from skser.audio.batch import as_entries
+from skser.audio.clip import DEFAULT_SAMPLE_RATE, Audio, Clip, Source
+from skser.audio.gate import load_clip, load_noise, normalise
 from skser.parameters import Seed
+from skser.protocols import Label
 
 NOISE_KINDS = ("white", "pink", "babble")
 _EVENT_KINDS = ("impact", "ring", "whistle", "friction")
@@ -61,6 +65,48 @@ def make_noise(
         voices = np.sum([_voice(len(samples), sample_rate, random) for _ in range(_N_VOICES)], 0)
         samples = voices / voices.std() + 0.1 * samples / samples.std()
     return Clip((0.1 * samples / samples.std()).astype(np.float32), sample_rate)
+
+
+def make_scene(
+    X: Audio,
+    y: ArrayLike,
+    noise: Source | None = None,
+    *,
+    snr_db: float = 10.0,
+    sample_rate: float = DEFAULT_SAMPLE_RATE,
+    random_state: Seed = 0,
+) -> tuple[Clip, list[tuple[float, float, Label]]]:
+    """Make a recording of labelled clips in noise, and its list of `(onset, offset, label)`.
+
+    The clips lose their quiet ends, and come in random order, 1 to 3 s apart, each at `snr_db` over
+    its own length. `noise` is looped, and is pink by default.
+    """
+    random, labels, entries = check_random_state(random_state), np.asarray(y), as_entries(X)
+    check_consistent_length(entries, labels)
+    placed, end = [], 0
+    for index in random.permutation(len(entries)):
+        sound = _without_quiet_ends(
+            load_clip(entries[index].source, sample_rate, index), sample_rate
+        )
+        start = end + round(random.uniform(1, 3) * sample_rate)
+        placed.append((start, sound, labels.item(index)))
+        end = start + len(sound)
+    if noise is None:
+        noise = make_noise("pink", 60, sample_rate=sample_rate, random_state=random)
+    samples = np.resize(load_noise(noise, sample_rate), end + round(2 * sample_rate))
+    level = (float(samples.std()) or 1.0) * 10 ** (snr_db / 20)
+    for start, sound, _ in placed:
+        samples[start : start + len(sound)] += sound * (level / (sound.std() or 1.0))
+    events = [(at / sample_rate, (at + len(s)) / sample_rate, label) for at, s, label in placed]
+    return Clip(0.9 * normalise(samples), sample_rate), events
+
+
+def _without_quiet_ends(samples: np.ndarray, rate: float) -> np.ndarray:
+    """From the first to the last 10 ms that is within 25 dB of the loudest."""
+    hop = round(rate / 100)
+    power = np.add.reduceat(np.square(samples), np.arange(0, len(samples), hop))
+    loud = np.flatnonzero(power >= power.max() * 10**-2.5)
+    return samples[loud[0] * hop : (loud[-1] + 1) * hop]
 
 
 def _event(
