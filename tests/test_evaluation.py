@@ -83,3 +83,14 @@ def test_noise_colours(kind, gain_db):
     power = np.abs(np.fft.rfft(make_noise(kind, 10).samples)) ** 2
     octave_gain = power[20000:40000].sum() / power[2500:5000].sum()
     assert 10 * np.log10(octave_gain) == pytest.approx(gain_db, abs=0.3)
+
+
+def test_a_fitted_model_is_tested_as_it_is(model, events, babble, tmp_path):
+    with pytest.warns(UserWarning, match="not trained on x"):
+        result = evaluate(model, events[0][:4], ["x", *events[1][1:4]], babble, fitted=True)
+    assert result.accuracy()["clean"] == 75
+    np.testing.assert_allclose(result.probabilities, model.predict_proba(events[0][:4]), atol=1e-6)
+    result.save_csv(tmp_path / "clips.csv")
+    header, first, *_ = (tmp_path / "clips.csv").read_text().splitlines()
+    assert header.startswith("file,label,predicted,score,label_score,predicted at 20 dB")
+    assert first.startswith(f"Clip 0,x,impact_0,{result.probabilities[0].max():.4f},,impact_0")

@@ -123,15 +123,6 @@ def sounding_part(samples: np.ndarray) -> tuple[int, int]:
     return (lead, len(samples) - tail) if lead + tail < len(samples) else (0, len(samples))
 
 
-def decode(rate: float, numbered_source: tuple[int, Source]) -> Source:
-    """The clip in memory at the model's rate, where its SNR is measured. Arrays stay arrays."""
-    index, source = numbered_source
-    samples = load_at_rate(source, rate, f"Clip {index}")
-    if is_on_disk(source):
-        return Clip(samples, rate, str(source))
-    return Clip(samples, rate, source.name) if isinstance(source, Clip) else samples
-
-
 def load_clip(source: Source, sample_rate: float, index: int) -> np.ndarray:
     """Clip number `index` as every feature sees it: resampled and normalised."""
     return normalise(load_at_rate(source, sample_rate, f"Clip {index}"))
