@@ -18,6 +18,7 @@ _MODULES = {
     "detection.events": ["Event", "detect_events"],
     "detection.scoring": ["score_events"],
     "evaluation.clips": ["NoisyScorer", "evaluate"],
+    "evaluation.recordings": ["evaluate_recordings"],
     "features.balanced_maps": ["BalancedMaps"],
     "features.gammatone": ["GammatoneSpectrogram"],
     "features.image_features": ["SPDImageFeature", "SpectrogramImageFeature"],
@@ -27,6 +28,7 @@ _MODULES = {
     "features.texture": ["GammatoneTexture"],
     "loading": ["load_model"],
     "pipelines": ["NoisePipeline", "make_maps_pipeline", "make_spd_pipeline"],
+    "report.page": ["write_report"],
     "sound_event_classifier": ["SoundEventClassifier"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}

@@ -16,6 +16,7 @@ from skser.detection.events import detect_events as detect_events
 from skser.detection.scoring import score_events as score_events
 from skser.evaluation.clips import NoisyScorer as NoisyScorer
 from skser.evaluation.clips import evaluate as evaluate
+from skser.evaluation.recordings import evaluate_recordings as evaluate_recordings
 from skser.features.balanced_maps import BalancedMaps as BalancedMaps
 from skser.features.gammatone import GammatoneSpectrogram as GammatoneSpectrogram
 from skser.features.image_features import SPDImageFeature as SPDImageFeature
@@ -29,6 +30,7 @@ from skser.loading import load_model as load_model
 from skser.pipelines import NoisePipeline as NoisePipeline
 from skser.pipelines import make_maps_pipeline as make_maps_pipeline
 from skser.pipelines import make_spd_pipeline as make_spd_pipeline
+from skser.report.page import write_report as write_report
 from skser.sound_event_classifier import SoundEventClassifier as SoundEventClassifier
 
 __version__: str

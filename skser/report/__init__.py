@@ -1,0 +1,1 @@
+"""One self-contained web page of an evaluation's figures and worst errors."""
