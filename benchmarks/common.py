@@ -13,10 +13,12 @@ from skser import evaluate
 from skser.audio.batch import object_array
 from skser.audio.gate import load_at_rate
 from skser.datasets import load_clips
+from skser.datasets.files import find_audio
 
 RATE = 16_000
 SETS = ("office", "percussion", "esc10")
 NOISES = ("cafe", "city", "wind", "boat")
+BACKGROUNDS = ("birds", "rain")
 
 
 def data_folder() -> Path:
@@ -35,7 +37,12 @@ def real_set(name: str) -> Bunch:
 
 @cache
 def real_noise(name: str) -> np.ndarray:
-    return _read(data_folder() / "noise" / f"{name}.ogg")
+    folder = "backgrounds" if name in BACKGROUNDS else "noise"
+    return _read(data_folder() / folder / f"{name}.ogg")
+
+
+def recordings_in(folder: str) -> list[np.ndarray]:
+    return [_read(path) for path in find_audio(data_folder() / folder)]
 
 
 def evaluation(

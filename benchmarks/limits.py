@@ -15,7 +15,7 @@ from benchmarks.inputs import NOISE, clips, files, fit_and_predict
 from benchmarks.timing import Rival, compare, cores, start_table
 from skser.numerics.maps.pursuit import Pursuit
 from skser.numerics.spectra.short_time import frames, mean_mfcc
-from skser.numerics.texture.sums import SUMS, texture_sums
+from skser.numerics.texture.sums import sums_of
 
 
 def limits() -> None:
@@ -28,7 +28,7 @@ def limits() -> None:
         mean_mfcc(samples, RATE, 13, 40, 256, 128)
 
     def texture(samples: np.ndarray) -> None:
-        texture_sums(bands.power(samples), np.zeros(SUMS.itemsize, np.uint8))
+        sums_of([bands.power(samples)], 1)
 
     def maps_and_mfcc(samples: np.ndarray) -> None:
         mean_mfcc(samples, RATE, 20, 40, 512, 256)

@@ -11,9 +11,10 @@ from skser.classifiers.missing_feature_knn import MissingFeatureKNN as MissingFe
 from skser.classifiers.sparse_representation import (
     SparseRepresentationClassifier as SparseRepresentationClassifier,
 )
-from skser.detection.events import Event as Event
+from skser.detection.detector import SoundEventDetector as SoundEventDetector
 from skser.detection.events import detect_events as detect_events
 from skser.detection.scoring import score_events as score_events
+from skser.detection.stream import Event as Event
 from skser.evaluation.clips import NoisyScorer as NoisyScorer
 from skser.evaluation.clips import evaluate as evaluate
 from skser.evaluation.recordings import evaluate_recordings as evaluate_recordings

@@ -2,14 +2,19 @@
 
 import os
 
+from skser.detection.detector import SoundEventDetector
 from skser.persistence.container import reporting_damage
 from skser.persistence.formats import read_saved_model
 from skser.sound_event_classifier import SoundEventClassifier
 
-_CLASSES = {cls.KIND: cls for cls in (SoundEventClassifier,)}
+SavedKind = SoundEventClassifier | SoundEventDetector
+_CLASSES: dict[str, type[SavedKind]] = {
+    SoundEventClassifier.KIND: SoundEventClassifier,
+    SoundEventDetector.KIND: SoundEventDetector,
+}
 
 
-def load_model(path: str | os.PathLike) -> SoundEventClassifier:
+def load_model(path: str | os.PathLike) -> SavedKind:
     """Read a model that `save` wrote, in this release or an earlier one.
 
     No code from the file is run.

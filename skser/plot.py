@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Source
 from skser.audio.gate import load_at_rate, normalise
-from skser.detection.events import Event
+from skser.detection.stream import Event
 from skser.evaluation.clips import Evaluation
 from skser.features.maps import DampingFrequencyMap, ScaleFrequencyMap
 from skser.numerics.spd.image_blocks import block_limits

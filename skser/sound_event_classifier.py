@@ -1,44 +1,60 @@
-"""The recommended model, and how it is saved."""
+"""The recommended model of clips."""
 
-import os
-from copy import copy
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from scipy.special import expit
+from sklearn.utils import check_random_state
 
-from skser.audio.batch import as_segments, check_not_sliced, pair_with_noise
-from skser.audio.clip import DEFAULT_SAMPLE_RATE, Audio, Entry, Noise
-from skser.classifiers.base import best_labels, encode_labels
+from skser.audio.batch import pair_with_noise
+from skser.audio.clip import Audio, Noise
+from skser.classifiers.base import encode_labels
 from skser.classifiers.kernel_ridge import CalibratedKernelRidge
-from skser.features.base import validate_audio
+from skser.clip_model import Assessment, ClipModel, checked_labels, site_recordings
+from skser.features.base import model_sample_rate, validate_audio
+from skser.features.hearing import Hearing, choose_sample_rate
 from skser.features.texture import GammatoneTexture
+from skser.features.versions import plain_features, training_features, view_features
 from skser.fitting import unfitted_on_failure
-from skser.numerics.texture.features import FEATURE_VERSION, texture_names
+from skser.numerics.learning.calibration import softmax
+from skser.numerics.texture.features import texture_names
+from skser.numerics.texture.sums import N_BANDS
 from skser.parameters import Seed, check_counts, check_positive, check_values
-from skser.persistence.container import reporting_damage
-from skser.persistence.formats import read_saved_model, write_saved_model
 from skser.persistence.state import SavedModel, class_settings, parameter_settings, plain
+from skser.protocols import Label
 from skser.validation import check_fitted
 
+_RELEVANCE = 0.35
+_OUTLIERS_PER_CLIP, _FEWEST_OUTLIERS = 3, 90
+# The score under which a clip has no class follows the held-out ones, which come from a third
+# fewer clips. Easy training clips must not make it refuse the field's.
+_ALL_CLIPS_GAIN, _THRESHOLDS = 0.05, (0.2, 0.51)
+_SCORE_WIDTH = 0.07  # Of the logistic step at the threshold.
+_TRUST_MARGIN = 0.13  # A clip just under the threshold still mostly has the right label.
+_TWO_VIEWS = 1.2  # The mean of two views is surer than the single ones that set the sharpness.
+# A clip that rises no further above its noise segment needs that much more score.
+_BACKGROUND_DB, _BACKGROUND_PENALTY = 2.0, 0.25
 
-class SoundEventClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies sound clips, and holds up in noise with no tuning.
 
-    `fit` computes `GammatoneTexture` features of each clip and of noisy copies of it, and fits a
-    `CalibratedKernelRidge` to them.
+class SoundEventClassifier(ClipModel):
+    """Classifies sound clips. It holds up in noise, rooms and loose cuts with no tuning.
+
+    `fit` computes `GammatoneTexture` features of each clip, of copies of it from made-up rooms,
+    microphones and noises, and of made-up sounds of no class. It fits a `CalibratedKernelRidge` to
+    them. A new clip gets the mean score of itself and of its sound cut free of its margins.
 
     Parameters
     ----------
-    sample_rate : float
-        The rate of bare arrays. Files and `Clip`s are resampled to it.
+    sample_rate : float, optional
+        The rate of bare arrays, to which files and `Clip`s are resampled. By default bare arrays
+        are at 16 kHz, and `fit` chooses the rate of analysis from the training files.
+    outlier_label : optional
+        If set, `predict` gives it for a clip of no trained class. It can be set after `fit`.
     n_copies : int
-        Noisy copies of each training clip.
+        Altered copies of each training clip.
     snr_range_db : (float, float)
-        The lowest and highest SNR of the copies.
+        The lowest and highest SNR of the noisy copies.
     alpha, gamma, n_landmarks
         As in `CalibratedKernelRidge`.
     random_state : int, RandomState or None
@@ -48,31 +64,30 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    sample_rate_ : float
+        The rate of analysis.
     features_ : GammatoneTexture
     classifier_ : CalibratedKernelRidge
     """
 
     KIND: ClassVar = "classifier"
-    FEATURE_VERSIONS: ClassVar = (FEATURE_VERSION,)  # Those that `from_state` takes.
-
-    __metadata_request__fit: ClassVar = {"noise": True}
-    __metadata_request__predict: ClassVar = {"noise": True}
-    __metadata_request__predict_proba: ClassVar = {"noise": True}
-    __metadata_request__score: ClassVar = {"noise": True}
+    FEATURE_VERSIONS: ClassVar = (1, 2)  # The first sees a clip only whole, and refuses none.
 
     def __init__(
         self,
         *,
-        sample_rate: float = DEFAULT_SAMPLE_RATE,
-        n_copies: int = 8,
+        sample_rate: float | None = None,
+        outlier_label: Label | None = None,
+        n_copies: int = 17,
         snr_range_db: tuple[float, float] = (-5.0, 25.0),
         alpha: float = 0.01,
         gamma: float = 1.0,
-        n_landmarks: int = 1000,
+        n_landmarks: int = 1500,
         random_state: Seed = 0,
         n_jobs: int | None = -1,
     ):
         self.sample_rate = sample_rate
+        self.outlier_label = outlier_label
         self.n_copies = n_copies
         self.snr_range_db = snr_range_db
         self.alpha = alpha
@@ -90,57 +105,63 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_parameters()
         entries = validate_audio(self, X, reset=True)
-        if y is None:
-            raise ValueError(
-                "SoundEventClassifier requires y to be passed, but the target y is None."
-            )
-        y = np.asarray(column_or_1d(y, warn=True))
-        check_consistent_length(entries, y)
-        labels = encode_labels(self, y)
-        random = check_random_state(self.random_state)
-        self.features_ = _texture(self.sample_rate, self.n_jobs)
-        features = self.features_.transform_with_copies(
+        labels = encode_labels(self, checked_labels(self, entries, y), min_classes=1)
+        rate = choose_sample_rate([entry.source for entry in entries], labels, self.sample_rate)
+        self.hearing_ = Hearing(model_sample_rate(self), rate)
+        self.feature_version_ = self.FEATURE_VERSIONS[-1]
+        seed, ridge_seed = check_random_state(self.random_state).randint(2**31 - 1, size=2).tolist()
+        versions, outliers, self.floor_ = training_features(
+            self.hearing_,
             entries,
-            _site_recordings(entries, noise),
-            n_copies=self.n_copies,
-            snr_range_db=self.snr_range_db,
-            random_state=random,
+            site_recordings(entries, noise),
+            self.n_copies,
+            self.snr_range_db,
+            max(_OUTLIERS_PER_CLIP, _FEWEST_OUTLIERS // len(entries)),
+            seed,
+            self.n_jobs,
         )
-        clip_of_row = np.repeat(np.arange(len(y)), features.shape[1])
+        clip_of_row = np.repeat(np.arange(len(labels)), versions.shape[1])
         self.classifier_ = CalibratedKernelRidge(
             self.alpha,
             gamma=self.gamma,
+            relevance=_RELEVANCE,
             n_landmarks=self.n_landmarks,
-            random_state=random.randint(2**31 - 1),
+            random_state=ridge_seed,
             n_jobs=self.n_jobs,
         )
-        self.classifier_.fit(
-            features.reshape(len(clip_of_row), -1), labels[clip_of_row], clip_of_row
-        )
+        rows = versions.reshape(len(clip_of_row), -1)
+        self.classifier_.fit(rows, labels[clip_of_row], clip_of_row, outliers)
         return self
 
-    def predict_proba(self, X: Audio, noise: Noise = None) -> np.ndarray:
-        """Calibrated probabilities, (n_clips, n_classes).
-
-        `noise`, one segment or one for each clip, does not change them: no use of it that was
-        measured helped. Give the site's noise to `fit`.
-        """
-        features = self._features(X, noise)
-        return self.classifier_.predict_proba(features)
-
-    def predict(self, X: Audio, noise: Noise = None) -> np.ndarray:
-        """The most probable class of each clip."""
-        return best_labels(self.predict_proba(X, noise), self.classes_)
-
-    def score(
-        self, X: Audio, y: ArrayLike, sample_weight: ArrayLike | None = None, noise: Noise = None
-    ) -> float:
-        """Accuracy."""
-        return float(accuracy_score(y, self.predict(X, noise), sample_weight=sample_weight))
-
-    def save(self, path: str | os.PathLike) -> None:
-        """Write the model to one file, which `load_model` reads. A failure leaves any old file."""
-        write_saved_model(path, self.export_state())
+    def assess(self, X: Audio, noise: Noise = None) -> Assessment:
+        """`predict_proba`, `score_samples` and whether each clip has a class, in one pass."""
+        check_fitted(self, "classifier_")
+        entries = validate_audio(self, X, reset=False)
+        entries = entries if noise is None else pair_with_noise(entries, noise)
+        ridge = self.classifier_
+        if self.feature_version_ == 1:
+            if self.outlier_label is not None:
+                raise ValueError(
+                    "This model was trained by skser 0.1, and cannot tell sounds of no class. "
+                    "Train it again, or set outlier_label=None."
+                )
+            scores = ridge.class_scores(plain_features(self.hearing_, entries, self.n_jobs))
+            presence = scores.max(axis=1).clip(0, 1)
+            return Assessment(softmax(ridge.sharpness_ * scores), presence, presence >= 0)
+        features, excess_db = view_features(self.hearing_, entries, self.floor_, self.n_jobs)
+        scores = ridge.class_scores(features.reshape(2 * len(entries), -1))
+        scores = (scores[0::2] + scores[1::2]) / 2
+        threshold = min(max(ridge.low_score_ + _ALL_CLIPS_GAIN, _THRESHOLDS[0]), _THRESHOLDS[1])
+        lead = scores.max(axis=1) - threshold
+        lead -= _BACKGROUND_PENALTY * expit(_BACKGROUND_DB - excess_db)
+        lead[excess_db == -np.inf] = -np.inf  # Silence.
+        presence = expit(lead / _SCORE_WIDTH)
+        # What is not trusted is shared out evenly. A trace of trust keeps the classes' order.
+        trust = expit((lead + _TRUST_MARGIN) / _SCORE_WIDTH).clip(1e-6)[:, None]
+        shares = (
+            trust * softmax(_TWO_VIEWS * ridge.sharpness_ * scores) + (1 - trust) / scores.shape[1]
+        )
+        return Assessment(shares, presence, presence >= 0.5)
 
     def export_state(self) -> SavedModel:
         """Everything that `from_state` needs to predict as this model does."""
@@ -148,21 +169,19 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
         settings = {
             **parameter_settings(self.get_params()),
             **class_settings(self.classes_),
-            "sample_rate": plain(self.features_.sample_rate),
+            "sample_rate": plain(self.hearing_.bare_rate),
+            "analysis_rate": plain(self.sample_rate_),
         }
-        saved = SavedModel(settings, {}, self.KIND, FEATURE_VERSION)
+        saved = SavedModel(settings, {"floor": self.floor_}, self.KIND, self.feature_version_)
         return saved.with_part("ridge", self.classifier_.export_state())
 
     @classmethod
     def from_state(cls, state: SavedModel) -> "SoundEventClassifier":
         """A fitted model. A state whose parts do not fit together raises `ValueError`."""
-        if state.kind != cls.KIND or state.feature_version not in cls.FEATURE_VERSIONS:
-            raise ValueError(f"it is a {state.kind!r} with feature version {state.feature_version}")
-        model = cls()
-        model.set_params(**state.parameters_for(model.get_params()))
-        model.sample_rate = state.positive_number("sample_rate")
-        model.classes_ = state.classes()
-        model.features_ = _texture(model.sample_rate, model.n_jobs)
+        model = cls._unfitted_from(state)
+        rates = state.positive_number("sample_rate"), state.positive_number("analysis_rate")
+        model.hearing_, model.feature_version_ = Hearing(*rates), state.feature_version
+        model.floor_ = state.array("floor", N_BANDS).clip(0)
         ridge = model.classifier_ = CalibratedKernelRidge.from_state(state.part("ridge"))
         if (ridge.n_features_in_, len(ridge.classes_)) != (
             len(texture_names()),
@@ -171,46 +190,20 @@ class SoundEventClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("its ridge has the wrong shape for its features and classes")
         return model
 
+    @property
+    def sample_rate_(self) -> float:
+        return self.hearing_.rate
+
+    @property
+    def features_(self) -> GammatoneTexture:
+        texture = GammatoneTexture(sample_rate=self.sample_rate_, n_jobs=self.n_jobs)
+        return texture.fit([np.zeros(1)])  # It learns nothing from clips.
+
     def _check_parameters(self) -> None:
+        model_sample_rate(self)
         check_counts(self, "n_copies", minimum=0)
         check_counts(self, "n_landmarks")
         check_positive(self, "alpha", "gamma")
         check_values(self, "snr_range_db", -100, 100)
         if len(self.snr_range_db) != 2:
             raise ValueError(f"snr_range_db must be (lowest, highest), not {self.snr_range_db}.")
-
-    def _features(self, X: Audio, noise: Noise) -> np.ndarray:
-        check_fitted(self, "classifier_")
-        entries = validate_audio(self, X, reset=False)
-        if noise is not None:
-            pair_with_noise(entries, noise)
-        texture = copy(self.features_)
-        texture.n_jobs = self.n_jobs  # It can be set after `fit`.
-        return texture.transform(entries)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # On the checks' "clips" of two samples.
-        return tags
-
-
-def load_model(path: str | os.PathLike) -> SoundEventClassifier:
-    """Read a saved classifier. `skser.load_model` reads every kind of model."""
-    saved = read_saved_model(path)
-    with reporting_damage(path):
-        return SoundEventClassifier.from_state(saved)
-
-
-def _texture(sample_rate: float, n_jobs: int | None) -> GammatoneTexture:
-    texture = GammatoneTexture(sample_rate=sample_rate, n_jobs=n_jobs)
-    texture.set_output(transform="default")
-    return texture.fit([np.zeros(1)])  # It learns nothing from clips.
-
-
-def _site_recordings(entries: list[Entry], noise: Noise) -> Noise:
-    if noise is None:
-        return [entry.noise.source for entry in entries if entry.noise] or None
-    recordings, single = as_segments(noise)
-    if single:
-        check_not_sliced(recordings[0], len(entries))
-    return recordings

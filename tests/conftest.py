@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from hypothesis import settings
 
-from skser import SoundEventClassifier
+from skser import SoundEventClassifier, SoundEventDetector
 from skser.datasets import make_noise, make_sound_events
 
 os.environ["MPLBACKEND"] = "Agg"
@@ -29,6 +29,11 @@ def babble():
 @pytest.fixture(scope="session")
 def model(events):
     return SoundEventClassifier().fit(*events)
+
+
+@pytest.fixture(scope="session")
+def detector(events):
+    return SoundEventDetector(n_scenes=300).fit(*events)
 
 
 @pytest.fixture(scope="session")

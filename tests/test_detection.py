@@ -6,7 +6,7 @@ import soxr
 from skser import Clip, detect_events, make_maps_pipeline, make_spd_pipeline
 from skser.audio import blocks
 from skser.datasets import make_noise
-from skser.detection import events as detection
+from skser.detection import plain
 
 ONSETS = [0.5, 10, 31, 44.7, 59.8, 63, 75, 120.02, 128]
 
@@ -61,7 +61,7 @@ def test_the_gaps_reach_the_model_as_noise(events, scene, monkeypatch):
         return sum(event.label == label for event, label in zip(found, scene[1], strict=True))
 
     with_gaps = n_right()
-    monkeypatch.setattr(detection, "with_noise", lambda clips, segments: clips)
+    monkeypatch.setattr(plain, "with_noise", lambda clips, segments: clips)
     assert with_gaps > n_right()
 
 

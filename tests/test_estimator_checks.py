@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator, parametri
 import skser
 
 ESTIMATORS = [
-    cls()
+    cls(n_scenes=1) if cls is skser.SoundEventDetector else cls()
     for cls in (getattr(skser, name) for name in skser.__all__ if name != "NoisePipeline")
     if isinstance(cls, type) and issubclass(cls, BaseEstimator)
 ]

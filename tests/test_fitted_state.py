@@ -16,6 +16,7 @@ from skser.protocols import Model
 
 CLASSES = [getattr(skser, name) for name in skser.__all__ if name != "NoisePipeline"]
 ESTIMATORS = [c() for c in CLASSES if isinstance(c, type) and issubclass(c, BaseEstimator)]
+ESTIMATORS = [e.set_params(n_scenes=1) if hasattr(e, "n_scenes") else e for e in ESTIMATORS]
 ESTIMATORS += [skser.make_spd_pipeline(), skser.make_maps_pipeline()]
 ESTIMATORS += [skser.NoisePipeline([("mfcc", skser.MFCC()), ("svm", SVC())])]
 USES = ["predict", "predict_proba", "decision_function", "transform", "sparse_codes", "kneighbors"]

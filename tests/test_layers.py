@@ -16,6 +16,7 @@ LAYERS = [
     {"audio"},
     {"numerics", "protocols"},
     {"features", "classifiers"},
+    {"clip_model"},
     {"pipelines", "sound_event_classifier"},
     {"detection", "datasets"},
     {"survey", "methods"},

@@ -3,10 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import dct
 
-from skser import GammatoneTexture, add_noise
-from skser.datasets import make_noise
-from skser.numerics.spectra.filterbank import Bands
-from skser.numerics.texture import copies as augmentation
+from skser import GammatoneTexture
 from skser.numerics.texture import sums as kernels
 
 
@@ -60,8 +57,7 @@ def plain_sums(power):
 def test_compiled_sums_match_plain_ones(n_frames):
     random = np.random.default_rng(n_frames)
     power = (random.random((n_frames, 48)) * random.random((n_frames, 1))).astype(np.float32) ** 5
-    record = np.zeros(kernels.SUMS.itemsize, np.uint8)
-    kernels.texture_sums(power, record)
+    (record,) = kernels.sums_of([power], 1)
     expected = plain_sums(power.astype(float))
     assert set(expected) == set(kernels.SUMS.names)
     sums = record.view(kernels.SUMS)[0]
@@ -89,17 +85,3 @@ def test_digital_silence_is_ignored(events):
         [events[0][0], np.pad(events[0][0], (777, 9000))]
     )
     np.testing.assert_array_equal(plain, padded)
-
-
-def test_mixing_spectrograms_resembles_mixing_samples(events, monkeypatch):
-    for name in ("_SHIFT_BANDS", "_TILT_DB", "_MAX_MARGIN_FRAMES"):
-        monkeypatch.setattr(augmentation, name, 0)
-    monkeypatch.setattr(augmentation, "_SITE_SHARE", 1)
-    bands, noise, clip = Bands.spanning(16000, 48, 0.005), make_noise("white").samples, events[0][8]
-    copies = augmentation.NoisyCopies(bands, [bands.power(noise)])
-    (plans,) = copies.plan(1, 60, (5, 5), np.random.default_rng(0))
-    simulated = np.log10(list(copies.of(bands.power(clip), (0, 0), plans)))
-    real = np.log10([bands.power(x) for x in add_noise([clip] * 60, noise, 5, random_state=0)])
-    for statistic in (np.mean, np.std):
-        gap = statistic(simulated, axis=0) - statistic(real, axis=0)
-        assert np.abs(gap[10:].mean(axis=0)).max() < 0.06

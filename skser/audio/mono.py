@@ -22,32 +22,39 @@ def mono_blocks(
     Polarity is judged on a fixed grid of `look_ahead` seconds, whatever the sizes of the blocks.
     """
     for (own_rate, n_channels), run in groupby(blocks, lambda b: (b.rate, b.samples.shape[1])):
-        floats = (_as_float(block.samples) for block in run if len(block.samples))
+        floats = (as_float(block.samples) for block in run if len(block.samples))
         if n_channels == 1:
             mono: Iterator[np.ndarray] = (samples[:, 0] for samples in floats)
         else:
             windows = _windows(floats, math.ceil(look_ahead * own_rate))
-            mono = _averaged(windows, n_channels, math.exp(-look_ahead / _MEMORY_SECONDS))
-        yield from resampled_blocks((_finite(samples, name) for samples in mono), own_rate, rate)
+            mono = map(Downmix(n_channels, look_ahead).average, windows)
+        yield from resampled_blocks(
+            (checked_finite(samples, name) for samples in mono), own_rate, rate
+        )
 
 
-def _averaged(windows: Iterator[np.ndarray], n_channels: int, decay: float) -> Iterator[np.ndarray]:
-    """The channels' average, after turning over any that would cancel an earlier one."""
-    covariance = np.zeros((n_channels, n_channels))
-    signs = np.ones(n_channels)
-    pivots = last_means = np.zeros(n_channels, np.float32)
-    for channels in windows:
+class Downmix:
+    """Averages channels, after turning over any that would cancel an earlier one."""
+
+    def __init__(self, n_channels: int, window_seconds: float):
+        self._decay = math.exp(-window_seconds / _MEMORY_SECONDS)
+        self._covariance = np.zeros((n_channels, n_channels))
+        self._signs = np.ones(n_channels)
+        self._pivots = self._last_means = np.zeros(n_channels, np.float32)
+
+    def average(self, channels: np.ndarray) -> np.ndarray:
+        """The next window, (n_channels, n_samples), as mono. The window is changed."""
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             means = channels.mean(axis=1)
             centred = channels - means[:, None]
-            covariance = decay * covariance + np.einsum("in,jn->ij", centred, centred)
+            self._covariance *= self._decay
+            self._covariance += np.einsum("in,jn->ij", centred, centred)
             # A channel turns about its own level, so that a DC offset does not become a step.
-            pivots = np.where(signs > 0, last_means, pivots)
-            signs, last_means = _polarities(covariance, signs), means
-            for index in np.flatnonzero(signs < 0):
-                channels[index] = 2 * pivots[index] - channels[index]
-            average = sum(channels[1:], channels[0]) / np.float32(n_channels)
-        yield average
+            self._pivots = np.where(self._signs > 0, self._last_means, self._pivots)
+            self._signs, self._last_means = _polarities(self._covariance, self._signs), means
+            for index in np.flatnonzero(self._signs < 0):
+                channels[index] = 2 * self._pivots[index] - channels[index]
+            return sum(channels[1:], channels[0]) / np.float32(len(channels))
 
 
 def _polarities(covariance: np.ndarray, old_signs: np.ndarray) -> np.ndarray:
@@ -78,7 +85,8 @@ def _windows(blocks: Iterator[np.ndarray], size: int) -> Iterator[np.ndarray]:
         yield window[:, :n_held]
 
 
-def _as_float(samples: np.ndarray) -> np.ndarray:
+def as_float(samples: np.ndarray) -> np.ndarray:
+    """Float32 samples, with integers scaled to the range -1 to 1."""
     with np.errstate(over="ignore"):
         floats = samples.astype(np.float32, copy=False)
     if samples.dtype.kind in "iu":
@@ -88,7 +96,7 @@ def _as_float(samples: np.ndarray) -> np.ndarray:
     return floats
 
 
-def _finite(samples: np.ndarray, name: str) -> np.ndarray:
+def checked_finite(samples: np.ndarray, name: str) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         if math.isfinite(np.einsum("i->", samples)):
             return np.ascontiguousarray(samples)

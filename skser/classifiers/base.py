@@ -15,7 +15,8 @@ def encode_labels(estimator: BaseEstimator, y: np.ndarray, min_classes: int = 2)
         ]
     ):
         raise ValueError(f"Sample {missing[0]} has no label. Fill it in, or remove the sample.")
-    check_classification_targets(y)
+    # Twice over, or scikit-learn warns that one sample a class looks like regression.
+    check_classification_targets(np.concatenate([y, y]))
     estimator.classes_, codes = np.unique(y, return_inverse=True)
     if len(estimator.classes_) < min_classes:
         raise ValueError(

@@ -1,6 +1,6 @@
 """A kernel ridge classifier with calibrated probabilities."""
 
-from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,24 +9,27 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from skser.classifiers.base import as_decision, best_labels, choose_evenly, encode_labels
 from skser.fitting import unfitted_on_failure
-from skser.numerics.learning.kernel_space import rbf, squared_norms
-from skser.numerics.learning.ridge import RidgeProblem, fit_sharpness
-from skser.parallel import in_batches, parallel_batches, parallel_map, single_threaded_blas
+from skser.numerics.learning.calibration import fit_softmax, softmax
+from skser.numerics.learning.kernel_machine import KernelMachine, fit_kernel_machine
+from skser.numerics.learning.scaling import kernel_scaling
 from skser.parameters import Seed, check_counts, check_positive
 from skser.persistence.state import State, class_settings, parameter_settings
 from skser.validation import check_fitted, validate_queries, validate_training
 
 _N_FOLDS = 3
-_ROWS_PER_BATCH = 2048
-_CALIBRATION_ROWS_PER_FOLD = 1000
-_EQUATIONS_PER_JOB = 4  # Held at once, each a matrix of n_landmarks squared.
+_CALIBRATION_ROWS = 3000
+_OUTLIER_LANDMARK_SHARE = 0.14
+_LOW_QUANTILE = 0.06
+_RIVAL_GAIN = 0.2
+_NEW_AGAINST_COPY = 0.55  # A new sample's score, over that of a copy of a class's only sample.
 
 
 class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
     """One-against-all RBF kernel ridge on standardised features, with a softmax on top.
 
     Classes weigh equally, whatever their sizes. The softmax's one temperature is fitted on
-    held-out scores from three inner folds, so `predict` is always the most probable class.
+    held-out scores from three inner folds, so `predict` is always the most probable class. So is
+    a gain on the scores of small classes, which otherwise lose their new samples to large ones.
 
     Parameters
     ----------
@@ -34,6 +37,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         The ridge penalty, against a weight of 1 for each group.
     gamma : float
         The kernel is `exp(-gamma * d)`, with squared distances `d` scaled to a mean of 1.
+    relevance : float
+        Each feature weighs its Fisher ratio to this power. With 0, all weigh the same.
     n_landmarks : int
         The training samples that the model is built on, drawn evenly from the classes.
     random_state : int, RandomState or None
@@ -52,70 +57,93 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
     intercept_ : ndarray of shape (n_classes,)
     sharpness_ : float
         One over the temperature.
+    low_score_ : float
+        The top score that 94% of held-out samples reach. The first row of a group stands for it.
     """
+
+    mean_ = property(attrgetter("machine_.mean"))
+    scale_ = property(attrgetter("machine_.scale"))
+    landmarks_ = property(attrgetter("machine_.landmarks"))
+    landmark_squares_ = property(attrgetter("machine_.landmark_squares"))
+    dual_coef_ = property(attrgetter("machine_.dual_coef"))
+    intercept_ = property(attrgetter("machine_.intercept"))
 
     def __init__(
         self,
         alpha: float = 0.01,
         *,
         gamma: float = 1.0,
+        relevance: float = 0.0,
         n_landmarks: int = 1000,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ):
         self.alpha = alpha
         self.gamma = gamma
+        self.relevance = relevance
         self.n_landmarks = n_landmarks
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     @unfitted_on_failure
     def fit(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        outliers: np.ndarray | None = None,
     ) -> "CalibratedKernelRidge":
-        """Fit. Rows of one group, such as a clip and its copies, stay in one inner fold."""
+        """Fit. Rows of one group, such as a clip and its copies, stay in one inner fold.
+
+        `outliers` are more rows, of no class, which learn to score 0. With them one class will do.
+        """
         check_positive(self, "alpha", "gamma")
+        check_positive(self, "relevance", allow_zero=True)
         check_counts(self, "n_landmarks")
         X, y = validate_training(self, X, y, (np.float64, np.float32))
         check_consistent_length(y, groups)
-        labels = encode_labels(self, y)
+        labels = encode_labels(self, y, min_classes=2 if outliers is None else 1)
         random = check_random_state(self.random_state)
         groups = np.arange(len(y)) if groups is None else groups
-        folds, n_groups = _inner_folds(labels, groups, random)
-        self._fit_scaling(X)
-        chosen = choose_evenly(labels, self.n_landmarks, random)
-        self.landmarks_ = self._scaled(X[chosen]).astype(float)
-        self.landmark_squares_ = squared_norms(self.landmarks_)
-        with single_threaded_blas():
-            problem = RidgeProblem(self.landmarks_, self.alpha)
-        members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        weights = (n_groups / len(self.classes_) / np.bincount(labels))[labels]
-        parts = self._equations_by_fold(problem, X, labels, weights, members)
-        held_out = [random.permutation(rows)[:_CALIBRATION_ROWS_PER_FOLD] for rows in members]
-
-        def solve_without(fold: int | None) -> tuple[np.ndarray, ...]:
-            """The solution from all folds or, with one left out, that fold's scores."""
-            if fold is None:
-                return problem.solve(parts, np.float64)
-            others = parts[:fold] + parts[fold + 1 :]
-            return (problem.held_out_scores(others, self._scaled(X[held_out[fold]])),)
-
-        left_out = [None, *range(len(parts))]
-        solution, *others = parallel_map(solve_without, left_out, self.n_jobs, "solve", local=True)
-        self.dual_coef_, self.intercept_ = solution
-        scores = [fold_scores for (fold_scores,) in others]
-        self.sharpness_ = fit_sharpness(np.vstack(scores), labels[np.hstack(held_out)], n_groups)
+        folds, sizes = _inner_folds(labels, groups, random)
+        mean, scale = kernel_scaling(X, labels, self.gamma, self.relevance, sizes.sum())
+        weights = (sizes.sum() / len(sizes) / np.bincount(labels))[labels]
+        others = X[:0] if outliers is None else validate_queries(self, outliers, (X.dtype.type,))
+        n_others = min(len(others), int(_OUTLIER_LANDMARK_SHARE * self.n_landmarks))
+        landmarks = [
+            choose_evenly(labels, self.n_landmarks - n_others, random),
+            len(X) + random.permutation(len(others))[:n_others],
+        ]
+        firsts = np.unique(groups, return_index=True)[1]
+        firsts = firsts[choose_evenly(labels[firsts], _CALIBRATION_ROWS // 3, random)]
+        held_out = np.union1d(firsts, choose_evenly(labels, _CALIBRATION_ROWS, random))
+        machine, scores = fit_kernel_machine(
+            np.vstack([X, others]) if len(others) else X,
+            np.r_[labels, np.full(len(others), -1)][:, None] == np.arange(len(sizes)),
+            np.r_[weights, np.full(len(others), weights.mean())],
+            np.r_[folds, np.arange(len(others)) * _N_FOLDS // max(len(others), 1)],
+            np.concatenate(landmarks),
+            (mean, scale),
+            self.alpha,
+            held_out,
+            self.n_jobs,
+        )
+        self._calibrate(machine, scores, labels[held_out], sizes, np.isin(held_out, firsts))
         return self
 
+    def class_scores(self, X: ArrayLike) -> np.ndarray:
+        """(n_samples, n_classes): near 1 for a typical member of a class, and near 0 for others."""
+        check_fitted(self, "sharpness_")
+        return self.machine_.scores(validate_queries(self, X, (np.float64, np.float32)))
+
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Ridge scores, near 1 for a typical member of a class and near 0 for other samples."""
-        return as_decision(self._scores(X))
+        """The `class_scores`; for two classes, the second's lead over the first."""
+        return as_decision(self.class_scores(X))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Calibrated class probabilities."""
-        scores = self._scores(X)  # SciPy's softmax would add a twentieth to one clip's time.
-        odds = np.exp(self.sharpness_ * (scores - scores.max(axis=1, keepdims=True)))
-        return odds / odds.sum(axis=1, keepdims=True)
+        scores = self.class_scores(X)
+        return softmax(self.sharpness_ * scores)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable class."""
@@ -128,17 +156,11 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
             **parameter_settings(self.get_params()),
             **class_settings(self.classes_),
             "sharpness": self.sharpness_,
+            "low_score": self.low_score_,
         }
         if hasattr(self, "feature_names_in_"):
             settings["feature_names"] = self.feature_names_in_.tolist()
-        arrays = {
-            "mean": self.mean_,
-            "scale": self.scale_,
-            "landmarks": self.landmarks_,
-            "dual_coef": self.dual_coef_,
-            "intercept": self.intercept_,
-        }
-        return State(settings, arrays)
+        return State(settings, self.machine_.arrays())
 
     @classmethod
     def from_state(cls, state: State) -> "CalibratedKernelRidge":
@@ -146,78 +168,52 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         model = cls()
         model.set_params(**state.parameters_for(model.get_params()))
         model.classes_ = state.classes()
-        model.landmarks_ = state.array("landmarks", None, None).astype(float, copy=False)
-        model.landmark_squares_ = squared_norms(model.landmarks_)
-        n_landmarks, model.n_features_in_ = model.landmarks_.shape
-        model.mean_ = state.array("mean", model.n_features_in_)
-        model.scale_ = state.array("scale", model.n_features_in_)
-        if not (model.scale_ > 0).all():
-            raise ValueError("its scale is not positive")
-        model.dual_coef_ = state.array("dual_coef", n_landmarks, len(model.classes_))
-        model.intercept_ = state.array("intercept", len(model.classes_))
+        model.machine_ = KernelMachine.from_state(state, None, len(model.classes_))
+        model.n_features_in_ = len(model.mean_)
         model.sharpness_ = float(state.positive_number("sharpness"))
+        model.low_score_ = float(state.settings["low_score"])
         if "feature_names" in state.settings:
             model.feature_names_in_ = np.array(state.settings["feature_names"], object)
         return model
 
-    def _fit_scaling(self, X: np.ndarray) -> None:
-        self.mean_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
-        batches = in_batches(X, _ROWS_PER_BATCH)
-        squares = sum(np.square(rows - self.mean_).sum(axis=0) for rows in batches)
-        deviation = np.sqrt(squares / len(X))
-        varies = deviation > 10 * np.finfo(X.dtype).eps * np.abs(self.mean_)
-        width = np.sqrt(2 * max(varies.sum(), 1) / self.gamma)
-        self.scale_ = (np.where(varies, deviation, 1) * width).astype(X.dtype)
-
-    def _equations_by_fold(
+    def _calibrate(
         self,
-        problem: RidgeProblem,
-        X: np.ndarray,
+        machine: KernelMachine,
+        scores: np.ndarray,
         labels: np.ndarray,
-        weights: np.ndarray,
-        members: list[np.ndarray],
-    ) -> list[np.ndarray]:
-        def equations(batch: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
-            fold, rows = batch
-            one_hot = labels[rows, None] == np.arange(len(self.classes_))
-            return fold, problem.equations(self._scaled(X[rows]), one_hot, weights[rows])
-
-        # At least two batches a fold, so that two threads share three folds evenly.
-        batches = [
-            (fold, batch)
-            for fold, rows in enumerate(members)
-            for batch in np.array_split(rows, min(len(rows), 2 + len(rows) // _ROWS_PER_BATCH))
-        ]
-        parts: list[np.ndarray] = []
-        done = parallel_batches(
-            equations, batches, self.n_jobs, _EQUATIONS_PER_JOB, "batch", local=True
-        )
-        for fold, part in chain.from_iterable(done):
-            if fold < len(parts):
-                parts[fold] += part
-            else:
-                parts.append(part)
-        return parts
-
-    def _scaled(self, X: np.ndarray) -> np.ndarray:
-        return (X - self.mean_) / self.scale_
-
-    def _scores(self, X: ArrayLike) -> np.ndarray:
-        check_fitted(self, "sharpness_")
-        X = validate_queries(self, X)  # In float32, rounding would depend on the other rows.
-        scores = [
-            rbf(self._scaled(rows), self.landmarks_, self.landmark_squares_) @ self.dual_coef_
-            for rows in in_batches(X, _ROWS_PER_BATCH)
-        ]
-        return np.concatenate(scores) + self.intercept_
+        sizes: np.ndarray,
+        is_first: np.ndarray,
+    ) -> None:
+        """Fit to the held-out `scores` of rows with these `labels`."""
+        alone = np.flatnonzero(sizes[labels] == 1)
+        scores[alone] = _as_if_new(scores[alone], labels[alone])
+        self.sharpness_, gains = fit_softmax(scores, labels, sizes)
+        self.low_score_ = float(np.quantile((scores[is_first] * gains).max(axis=1), _LOW_QUANTILE))
+        self.machine_ = machine.times(gains)
 
 
 def _inner_folds(
     labels: np.ndarray, groups: ArrayLike, random: np.random.RandomState
-) -> tuple[np.ndarray, int]:
-    """Each row's fold, dealing each class's groups out in turn, and the number of groups."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's fold, dealing each class's groups out in turn, and each class's number of groups.
+
+    A class's only group cannot be held out, so its rows are dealt out instead.
+    """
     _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
-    if len(first_rows) < 2:
-        raise ValueError("Calibration needs at least two groups, and all rows are in one.")
     order = np.lexsort((random.rand(len(first_rows)), labels[first_rows]))
-    return (np.argsort(order) % _N_FOLDS)[group_of_row], len(first_rows)
+    folds = (np.argsort(order) % _N_FOLDS)[group_of_row]
+    sizes = np.bincount(np.unique(labels * len(first_rows) + group_of_row) // len(first_rows))
+    alone = np.flatnonzero(sizes[labels] == 1)
+    folds[alone] = np.arange(len(alone)) % _N_FOLDS
+    return folds, sizes
+
+
+def _as_if_new(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Held-out copies' scores as new samples get them: less for their class, more for its rival."""
+    rows, scores = np.arange(len(labels)), scores.copy()
+    own = scores[rows, labels]
+    kept = own * _NEW_AGAINST_COPY * np.linspace(0.1, 1.8, 7)[rows % 7]
+    scores[rows, labels] = -np.inf
+    scores[rows, scores.argmax(axis=1)] += _RIVAL_GAIN * (own - kept)
+    scores[rows, labels] = kept
+    return scores

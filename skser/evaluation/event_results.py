@@ -9,8 +9,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE, Source
-from skser.detection.events import Event
 from skser.detection.scoring import EventLike, EventScores, Tally, match_events, score_events
+from skser.detection.stream import Event
 from skser.evaluation.review import THRESHOLDS, Curves, Mistake, name_of, with_overall
 from skser.protocols import Label
 from skser.text import Output, open_output, write_csv

@@ -50,7 +50,6 @@ def validate_audio(estimator: BaseEstimator, X: Audio, *, reset: bool) -> list[E
     Clips may have any length, so a 2-D array need not be as wide as the one given to `fit`,
     unless the rows of either are too short to be sounds: then one is probably transposed.
     """
-    check_sample_rate(estimator.sample_rate, type(estimator).__name__)
     if reset:
         vars(estimator).pop("n_features_in_", None)
         vars(estimator).pop("feature_names_in_", None)
@@ -119,9 +118,10 @@ def jobs_for(entries: list[Entry], n_jobs: int | None) -> int | None:
 
 
 def model_sample_rate(estimator: BaseEstimator) -> float:
-    """The rate at which a model or pipeline hears. Its outermost setting wins."""
+    """The rate of a model's or pipeline's bare arrays. Its outermost setting wins."""
     rates = {k: v for k, v in estimator.get_params().items() if k.split("__")[-1] == "sample_rate"}
-    rate = rates[min(rates, key=lambda name: name.count("__"))] if rates else DEFAULT_SAMPLE_RATE
+    rate = rates[min(rates, key=lambda name: name.count("__"))] if rates else None
+    rate = DEFAULT_SAMPLE_RATE if rate is None else rate
     check_sample_rate(rate, "The model")
     return rate
 
@@ -173,6 +173,7 @@ class AudioTransformer(StatelessMixin, TransformerMixin, BaseEstimator, auto_wra
         return self._transform(self._with_known_noise(entries, noise))
 
     def _fit(self, X: Audio, noise: Noise) -> list[Entry]:
+        check_sample_rate(self.sample_rate, type(self).__name__)
         entries = validate_audio(self, X, reset=True)
         self._prepare()
         self._remember_noise(None if noise is None else pair_with_noise(entries, noise))

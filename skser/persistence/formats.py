@@ -43,8 +43,10 @@ def _read_version_1(header: Settings, arrays: Arrays) -> SavedModel:
         "classes": list(range(len(header["classes"]))),
         "class_type": "int64",
         "sharpness": header["sharpness"],
+        "low_score": 0.0,
     }
-    model = SavedModel(settings | {"sample_rate": parameters["sample_rate"]}, {}, "classifier", 1)
+    settings |= dict.fromkeys(["sample_rate", "analysis_rate"], parameters["sample_rate"])
+    model = SavedModel(settings, {"floor": np.zeros(48, np.float32)}, "classifier", 1)
     return model.with_part("ridge", State(ridge, arrays))
 
 

@@ -8,7 +8,7 @@ from skser.audio.damage import DamageWarning
 from skser.cli.output import check_output, report
 from skser.datasets.files import as_source, check_not_an_input
 from skser.detection.events import Event, detect_events
-from skser.sound_event_classifier import load_model
+from skser.loading import load_model
 from skser.text import open_output, printable, write_csv
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from skser.audio.clip import Clip
 from skser.audio.gate import load
 from skser.cli.output import check_output, report
+from skser.clip_model import ClipModel
 from skser.datasets.files import as_source, check_not_an_input, find_audio
+from skser.loading import load_model
 from skser.parallel import parallel_map
 from skser.protocols import Label
-from skser.sound_event_classifier import SoundEventClassifier, load_model
 from skser.text import open_output, write_csv
 
 
@@ -40,11 +41,11 @@ def run(args: Namespace) -> int:
 
 
 def _label_file(
-    model: SoundEventClassifier, raw_rate: int | None, file: Path
+    model: ClipModel, raw_rate: int | None, file: Path
 ) -> tuple[str, Label, float] | str:
     """The file's row, or what is wrong with it."""
     try:
-        clip = Clip(*load(as_source(file, raw_rate), model.sample_rate, "The clip"))
+        clip = Clip(*load(as_source(file, raw_rate), model.sample_rate_, "The clip"))
     except (ValueError, OSError) as error:
         return str(error)
     probabilities = model.predict_proba([clip])[0]

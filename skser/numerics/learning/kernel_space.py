@@ -18,10 +18,17 @@ def rbf(
     rows: np.ndarray, landmarks: np.ndarray, squares: np.ndarray | None = None, gamma: float = 1
 ) -> np.ndarray:
     """`exp(-gamma * |row - landmark|^2)`. The landmarks' `squares` can be given to save time."""
-    exponents = rows @ landmarks.T
+    squares = squared_norms(landmarks) if squares is None else squares
+    return rbf_of_products(rows @ landmarks.T, squared_norms(rows), squares, gamma)
+
+
+def rbf_of_products(
+    exponents: np.ndarray, row_squares: np.ndarray, squares: np.ndarray, gamma: float = 1
+) -> np.ndarray:
+    """Turn the products of rows and landmarks into their kernel values, in place."""
     exponents *= 2 * gamma
-    exponents -= gamma * (squared_norms(landmarks) if squares is None else squares)
-    exponents -= gamma * squared_norms(rows)[:, None]
+    exponents -= gamma * squares
+    exponents -= gamma * row_squares[:, None]
     # Lower values would lead to denormals, and higher ones come only from rounding.
     return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 

@@ -1,9 +1,7 @@
-"""Kernel ridge regression on landmarks, and the temperature that calibrates its scores."""
+"""The normal equations of kernel ridge regression on landmarks."""
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from skser.numerics.learning.kernel_space import rbf
 
@@ -36,10 +34,10 @@ class RidgeProblem:
         columns *= np.sqrt(weights, dtype=np.float32)[:, None]
         return (columns.T @ columns)[: size + 1]
 
-    def solve(self, parts: list[np.ndarray], dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, parts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients of kernel values, (n_landmarks, n_targets), and the intercept."""
         size = len(self._landmarks) + 1
-        matrix: np.ndarray = np.empty((size, size), dtype)
+        matrix = np.empty((size, size), np.float32)
         jitter = _JITTER * max(sum(np.trace(part[:-1, : size - 1]) for part in parts) / size, 1e-3)
         # Rounding in float32 can leave the matrix of near-duplicate rows slightly indefinite.
         while True:
@@ -56,28 +54,5 @@ class RidgeProblem:
         solution = cho_solve(factor, sum(part[:, size:] for part in parts), check_finite=False)
         return solution[:-1], solution[-1] - self._centre @ solution[:-1]
 
-    def held_out_scores(self, parts: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
-        """The scores of `rows` after training on `parts`, near enough to calibrate with."""
-        coefficients, intercept = self.solve(parts, np.float32)
-        return self._kernel(rows) @ coefficients + intercept
-
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         return rbf(rows.astype(np.float32, copy=False), self._landmarks)
-
-
-def fit_sharpness(scores: np.ndarray, labels: np.ndarray, n_independent: int) -> float:
-    """The factor on held-out `scores` whose softmax has the least log loss.
-
-    As in Platt's method, labels are softened by what `n_independent` samples cannot show, so the
-    factor stays finite when they are all classified rightly.
-    """
-    doubt = 1 / (n_independent + 2)
-
-    def loss(log_factor: float) -> float:
-        logs = log_softmax(np.exp(log_factor) * scores, axis=1)
-        return -float(
-            (1 - doubt) * logs[np.arange(len(labels)), labels].mean() + doubt * logs.mean()
-        )
-
-    best = minimize_scalar(loss, bounds=(-1, 5), method="bounded", options={"xatol": 0.01})
-    return float(np.exp(best.x))

@@ -1,7 +1,7 @@
 """Features of a sound's spectrum, modulation and rhythm, from the sums of `texture_sums`.
 
 Most are ratios or correlations, so they change little with a sound's colour or level. Saved models
-depend on these definitions: a change needs a new `FEATURE_VERSION`.
+depend on these definitions: a change needs a new feature version in each of them.
 """
 
 from functools import cache
@@ -22,8 +22,6 @@ from skser.numerics.texture.sums import (
     ZONES,
 )
 
-FEATURE_VERSION = 1
-
 _N_COURSE_CEPSTRA = 10
 _N_ATTACK_SCALES = 6
 _SYNCHRONY_SCALES = slice(0, 6, 2)
@@ -39,8 +37,8 @@ _HAS_PARTNER = np.arange(N_BANDS) + np.array(BAND_LAGS)[:, None] < N_BANDS
 
 
 def texture_features(sums: np.ndarray) -> np.ndarray:
-    """A float32 row for each `SUMS` record."""
-    groups = [group.reshape(len(sums), -1) for group in _groups(sums).values()]
+    """A float32 row for each row from `sums_of`."""
+    groups = [group.reshape(len(sums), -1) for group in _groups(sums.view(SUMS)[:, 0]).values()]
     return np.concatenate(groups, axis=1, dtype=np.float32)
 
 

@@ -3,6 +3,8 @@
 Spectrograms are (n_frames, N_BANDS) and handled flat, so that a shift in time or band is a slice.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from skser.numerics.compiled import fast_exp2, fast_log2, kernel, subroutine
@@ -51,9 +53,16 @@ SUMS = np.dtype(
 )
 
 
-def texture_sums(power: np.ndarray, record: np.ndarray) -> None:
-    """Fill the zeroed bytes of one `SUMS` record from float32 `power`."""
-    _fill(power.reshape(-1), _TO_CEPSTRA, ZONES, record.view(SUMS))
+def sums_of(spectrograms: Iterable[np.ndarray], count: int) -> np.ndarray:
+    """A row for each of `count` float32 spectrograms, with the bytes of its `SUMS` record.
+
+    NumPy joins and copies bytes much faster than records.
+    """
+    rows = np.zeros((count, SUMS.itemsize), np.uint8)
+    records = rows.view(SUMS)
+    for index, power in enumerate(spectrograms):
+        _fill(power.reshape(-1), _TO_CEPSTRA, ZONES, records[index])
+    return rows
 
 
 @subroutine

@@ -16,8 +16,8 @@ _EDGE_DB = -1.0
 _MAX_PAUSE, _MIN_LENGTH = 40, 4
 
 
-def excess_db(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far each frame rises above what the noise reaches, and which frames are gaps.
+def excess_db(power: np.ndarray) -> np.ndarray:
+    """How far each frame rises above what the noise reaches.
 
     A rough pass finds the gaps between events. They show how far the noise swings above its quiet
     level in each band, so bands with clatter or chatter count for less.
@@ -30,7 +30,7 @@ def excess_db(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rough |= (ratio > 10 ** (_BAND_DB / 10)).mean(axis=1) >= _BAND_SHARE
     gaps = ~maximum_filter1d(rough, 2 * _GUARD + 1)
     swing = np.quantile(ratio[gaps], _CEILING_QUANTILE, axis=0).clip(2) if gaps.any() else 2.0
-    return 10 * np.log10((ratio / swing).mean(axis=1) + 1e-9), gaps
+    return 10 * np.log10((ratio / swing).mean(axis=1) + 1e-9)
 
 
 def active_runs(excess: np.ndarray, threshold_db: float) -> list[tuple[int, int]]:

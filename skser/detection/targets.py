@@ -1,0 +1,67 @@
+"""What each stage of a detector should give. Events are rows of start, stop and class."""
+
+import numpy as np
+
+from skser.detection.learned import N_HEADS
+from skser.numerics.events.proposals import ACTIVE, OFFSET, ONSET
+
+_MOST_CLASS_CURVES = 64
+
+
+def boundaries(n_steps: int, events: np.ndarray, step: int, n_classes: int) -> np.ndarray:
+    """The three curves, then each class's activity, which only helps the networks to learn."""
+    n_curves = min(n_classes, _MOST_CLASS_CURVES)
+    curves = np.zeros((n_steps, 3 + n_curves), np.float32)
+    starts, stops = events[:, 0] / step, events[:, 1] / step
+    now = np.arange(n_steps)[:, None]
+    # A long sound's end is vaguer than its start.
+    for column, at, width in (
+        (ONSET, starts, 1.2),
+        (OFFSET, stops, 1 + 0.06 * np.minimum(stops - starts, 100)),
+    ):
+        distances = np.abs((now - at) / width).min(axis=1, initial=8)
+        curves[:, column] = np.exp(-0.5 * distances**2)
+    for start, stop, label in events.tolist():
+        curves[
+            start // step : stop // step + 1, [ACTIVE, 3 + label % n_curves] if n_curves else ACTIVE
+        ] = 1
+    return curves
+
+
+def proposals(spans: np.ndarray, events: np.ndarray, collar: int, n_classes: int) -> np.ndarray:
+    """Each class's three heads. Fragments, background and strangers all get zero."""
+    overlap, with_onset = np.zeros((2, n_classes, len(spans)), np.float32)
+    for best, values in zip((overlap, with_onset), _overlaps(spans, events, collar), strict=True):
+        np.maximum.at(best, events[:, 2], values.T.astype(np.float32))
+    heads = overlap + with_onset - 0.4, 4 * overlap - 0.4, 6 * with_onset - 0.5
+    return np.concatenate(heads).clip(0, 1).T.reshape(len(spans), N_HEADS * n_classes)
+
+
+def ranks(spans: np.ndarray, labels: np.ndarray, events: np.ndarray, collar: int) -> np.ndarray:
+    with_onset = _overlaps(spans, events, collar)[1] * (labels[:, None] == events[:, 2])
+    return (2 * with_onset.max(axis=1, initial=0) - 0.2).clip(0, 1)
+
+
+def are_right(chosen: np.ndarray, events: np.ndarray, collar: int) -> np.ndarray:
+    """Whether each candidate is the best one with an event's class and onset."""
+    near = np.abs(chosen["start"][:, None] - events[:, 0]) <= collar
+    fits = (near & (chosen["label"][:, None] == events[:, 2])) * chosen["rank"][:, None]
+    return ((fits > 0) & (fits == fits.max(axis=0, initial=0))).any(axis=1)
+
+
+def windows(spans: np.ndarray, events: np.ndarray, lasting: tuple[int, ...]) -> np.ndarray:
+    """Whether each lasting class fills each window. Half of it is the turning point."""
+    shares = _common(spans, events) / (spans[:, 1:] - spans[:, :1])
+    filled = shares @ (events[:, 2:] == np.array(lasting))
+    return (2.5 * filled - 0.75).clip(0, 1).astype(np.float32)
+
+
+def _overlaps(spans: np.ndarray, events: np.ndarray, collar: int) -> tuple[np.ndarray, np.ndarray]:
+    """Intersection over union, (n_spans, n_events), and the same where the onset is right."""
+    union = np.maximum(spans[:, 1:], events[:, 1]) - np.minimum(spans[:, :1], events[:, 0])
+    overlaps = _common(spans, events) / union
+    return overlaps, overlaps * (np.abs(spans[:, :1] - events[:, 0]) <= collar)
+
+
+def _common(spans: np.ndarray, events: np.ndarray) -> np.ndarray:
+    return (np.minimum(spans[:, 1:], events[:, 1]) - np.maximum(spans[:, :1], events[:, 0])).clip(0)

@@ -1,0 +1,229 @@
+"""Learning each stage of a detector from scenes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from skser.detection import learned, targets
+from skser.detection.lasting import window_spans
+from skser.detection.learned import LearnedListener
+from skser.detection.material import Material
+from skser.detection.scenes import SceneMaker
+from skser.detection.timing import Timing
+from skser.numerics.events.context import N_INPUTS, contexts, step_levels
+from skser.numerics.events.description import describe, textures
+from skser.numerics.events.proposals import Proposals, propose
+from skser.numerics.events.selection import PENDING, TICK, select
+from skser.numerics.learning.kernel_machine import KernelMachine, fit_kernel_machine
+from skser.numerics.learning.network import BATCH_SIZE, Network, fit_probability, train_network
+from skser.numerics.learning.scaling import kernel_scaling
+from skser.numerics.spectra.filterbank import Bands
+from skser.parallel import parallel_map, single_threaded_blas
+
+# For each of `n_scenes`.
+_FINDER_SCENES, _FINDER_STEPS, _LANDMARKS, _SMALL_STEPS, _ROWS = 0.6, 3.5, 3.5, 1.5, 75
+_MOST_LANDMARKS = 5000
+_FINDER_LAYERS = 192, 96
+_ALPHA, _GAMMA, _RELEVANCE = 0.05, 2.0, 0.35
+_GOOD, _GOOD_LANDMARKS = 0.7, 0.7
+_FIRST_JUDGED_SCENE = 1 << 24  # The judge's scenes are new to the finders.
+
+
+class _Proposed(NamedTuple):
+    """One scene's proposals."""
+
+    proposals: Proposals
+    features: np.ndarray
+    events: np.ndarray
+    fold: int
+
+
+class Trainer:
+    """Each stage learns from what the one before it gives on scenes, or on held-out sounds."""
+
+    def __init__(
+        self, material: Material, bands: Bands, n_scenes: int, seed: int, n_jobs: int | None
+    ):
+        self._timing = Timing.of(material)
+        self._scenes = SceneMaker(material, self._timing, bands, seed)
+        self._bands, self._n_classes = bands, material.n_classes
+        self._n_scenes, self._seed, self._n_jobs = n_scenes, seed, n_jobs
+
+    def finders(self) -> list[Network]:
+        """The networks that tell where events start and stop."""
+        step = self._timing.step
+
+        def make(number: int) -> tuple[np.ndarray, np.ndarray]:
+            lasting = bool(self._timing.lasting) and number % 7 == 0
+            power, events, _ = self._scenes.scene(number, lasting)
+            levels = step_levels(
+                np.pad(power, ((0, max(step - len(power), 0)), (0, 0)), "edge"), step
+            )
+            return levels, targets.boundaries(len(levels), events, step, self._n_classes)
+
+        made = parallel_map(
+            make, range(self._share(_FINDER_SCENES)), self._n_jobs, "scene", local=True
+        )
+        levels, wanted = (np.concatenate(parts) for parts in zip(*made, strict=True))
+        lengths = np.array([len(part) for part, _ in made])
+        limits = np.repeat(np.cumsum(lengths)[:, None] - lengths[:, None] * [1, 0], lengths, axis=0)
+        odds = np.cumsum(1 + wanted[:, :3] @ [3, 2, 0.5])  # Boundaries are rare, and matter most.
+        weights = np.r_[2, 1, 0.5, np.full(wanted.shape[1] - 3, 0.3)].astype(np.float32)
+
+        def batch(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+            moments = odds.searchsorted(odds[-1] * random.random(BATCH_SIZE))
+            return contexts(levels, moments, limits[moments]), wanted[moments]
+
+        def train(index: int) -> Network:
+            sizes, n_steps = [N_INPUTS, *_FINDER_LAYERS, len(weights)], self._share(_FINDER_STEPS)
+            return train_network(
+                batch, sizes, n_steps, 0.003, self._seed + index, weights
+            ).first_outputs(3)
+
+        return parallel_map(train, range(learned.N_FINDERS), self._n_jobs, "network", local=True)
+
+    def listener(self, finders: Sequence[Network]) -> tuple[LearnedListener, float]:
+        """The whole detector, and the `min_score` that suits held-out sounds."""
+        scenes = self._propose(finders)
+        goals = [
+            targets.proposals(s.proposals.spans, s.events, self._timing.collar, self._n_classes)
+            for s in scenes
+        ]
+        sizes = [len(goal) for goal in goals]
+        features = np.concatenate([scene.features for scene in scenes])
+        scenes = [scene._replace(features=features[:0]) for scene in scenes]
+        folds = np.repeat([scene.fold for scene in scenes], sizes)
+        judge, scores = self._judge(features, np.concatenate(goals), folds, self._n_classes, 1.0)
+        # A class that no fold lacks scores higher here than its new sounds will.
+        by_scene = np.split(scores, np.cumsum(sizes)[:-1])
+        for index, own in enumerate(by_scene):
+            own[:, np.tile(self._scenes.in_all_folds, learned.N_HEADS)] *= 0.3 + 0.1 * (index % 7)
+        with single_threaded_blas():
+            ranker = self._ranker(scenes, by_scene)
+            calibrator, min_score = self._calibrator(ranker, scenes, by_scene)
+        windows = self._windows() if self._timing.lasting else None
+        return LearnedListener(
+            self._bands, self._timing, finders, judge, ranker, calibrator, windows
+        ), min_score
+
+    def _propose(self, finders: Sequence[Network]) -> list[_Proposed]:
+        """Scenes until there are enough proposals. Sparse sounds need more than dense ones."""
+        step, longest = self._timing.step, self._timing.longest
+
+        def make(number: int) -> _Proposed:
+            lasting = bool(self._timing.lasting) and number % 7 == 0
+            power, events, fold = self._scenes.scene(_FIRST_JUDGED_SCENE + number, lasting)
+            levels = step_levels(power, step)
+            curves = learned.boundary_curves(finders, levels, 0, len(levels) + 1)
+            if self._n_scenes < 100 or not number % 50:  # Weak finders must not starve the judge.
+                curves = np.maximum(curves, targets.boundaries(len(curves), events, step, 0))
+            found = propose(curves, 0, len(curves), step, longest, learned.N_ONSETS)
+            return _Proposed(found, describe(power, found.spans, step), events, fold)
+
+        scenes: list[_Proposed] = []
+        while (
+            sum(len(scene.features) for scene in scenes) < self._share(_ROWS)
+            and len(scenes) < 2 * self._n_scenes
+        ):
+            numbers = range(len(scenes), len(scenes) + self._share(0.1))
+            scenes += parallel_map(make, numbers, self._n_jobs, "scene", local=True)
+        return scenes
+
+    def _judge(
+        self,
+        features: np.ndarray,
+        goals: np.ndarray,
+        folds: np.ndarray,
+        n_classes: int,
+        size: float,
+    ) -> tuple[KernelMachine, np.ndarray]:
+        """A kernel ridge whose landmarks are mostly good examples, and its held-out scores."""
+        random = np.random.default_rng(self._seed)
+        good = goals[:, :n_classes].max(axis=1) > _GOOD
+        labels = np.where(good, goals[:, :n_classes].argmax(axis=1), -1)
+        scaling = kernel_scaling(features, labels, _GAMMA, _RELEVANCE * good.any(), len(features))
+        odds = np.where(
+            good,
+            _GOOD_LANDMARKS / max(good.sum(), 1),
+            (1 - _GOOD_LANDMARKS) / max((~good).sum(), 1),
+        )
+        count = min(self._share(size * _LANDMARKS), _MOST_LANDMARKS, len(odds))
+        landmarks = random.choice(len(odds), count, replace=False, p=odds / odds.sum())
+        rows = np.arange(len(odds))
+        return fit_kernel_machine(
+            features,
+            goals,
+            np.ones(len(rows)),
+            folds,
+            landmarks,
+            scaling,
+            _ALPHA,
+            rows,
+            self._n_jobs,
+        )
+
+    def _ranker(self, scenes: list[_Proposed], scores: list[np.ndarray]) -> Network:
+        inputs, goals = [], []
+        for scene, own in zip(scenes, scores, strict=True):
+            rows, proposals, labels = learned.rank_inputs(own, scene.proposals, self._timing.step)
+            inputs.append(rows)
+            goals.append(
+                targets.ranks(
+                    scene.proposals.spans[proposals], labels, scene.events, self._timing.collar
+                )
+            )
+        return fit_probability(np.vstack(inputs), np.hstack(goals), self._small_steps, self._seed)
+
+    def _calibrator(
+        self, ranker: Network, scenes: list[_Proposed], scores: list[np.ndarray]
+    ) -> tuple[Network, float]:
+        timing, inputs, right = self._timing, [], []
+        for scene, own in zip(scenes, scores, strict=True):
+            candidates = learned.ranked(ranker, own, scene.proposals, timing.step)
+            end = int(candidates["stop"].max(initial=0)) + timing.horizon + TICK
+            select(candidates, 0, end, timing.horizon, timing.longest, timing.step)
+            chosen = candidates[candidates["chosen_at"] > PENDING]
+            inputs.append(learned.calibrator_inputs(chosen))
+            right.append(targets.are_right(chosen, scene.events, timing.collar))
+        rows, are_right = np.vstack(inputs), np.hstack(right)
+        calibrator = fit_probability(rows, are_right, self._small_steps, self._seed)
+        n_events = sum(len(scene.events) for scene in scenes)
+        return calibrator, _best_threshold(
+            expit(calibrator.logits(rows)[:, 0]), are_right, n_events
+        )
+
+    def _windows(self) -> tuple[KernelMachine, Network]:
+        lasting = self._timing.lasting
+
+        def make(number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            power, events, fold = self._scenes.scene(2 * _FIRST_JUDGED_SCENE + number, True)
+            spans = window_spans(0, len(power))[::2]
+            return (
+                textures(power, spans),
+                targets.windows(spans, events, lasting),
+                np.full(len(spans), fold),
+            )
+
+        size = min(0.2 + 0.08 * len(lasting), 1.0)
+        made = parallel_map(make, range(self._share(1.5 * size)), self._n_jobs, "scene", local=True)
+        features, goals, folds = (np.concatenate(parts) for parts in zip(*made, strict=True))
+        judge, scores = self._judge(features, goals, folds, len(lasting), size)
+        with single_threaded_blas():
+            inputs = learned.window_inputs(scores)
+            return judge, fit_probability(inputs, goals.ravel(), self._small_steps, self._seed)
+
+    def _share(self, factor: float) -> int:
+        return max(round(factor * self._n_scenes), 8)
+
+    @property
+    def _small_steps(self) -> int:
+        return min(self._share(_SMALL_STEPS) + 100, 1200)
+
+
+def _best_threshold(probabilities: np.ndarray, are_right: np.ndarray, n_events: int) -> float:
+    """For calibrated probabilities it is half the best F1, which is steadier than its own place."""
+    order = np.argsort(-probabilities)
+    f1 = 2 * np.cumsum(are_right[order]) / (np.arange(1, len(order) + 1) + n_events)
+    return round(max(float(f1.max(initial=0)) / 2, 0.3), 3)

@@ -1,0 +1,134 @@
+"""Texture features of each version of a clip: its copies to train on, its views to predict from."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from random import Random as Dice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from skser.audio.clip import Entry, Noise, Segment, Source
+from skser.features.base import jobs_for
+from skser.features.hearing import Hearing
+from skser.numerics.spectra.filterbank import POWER_FLOOR
+from skser.numerics.texture.alterations import Alterations, over_floor
+from skser.numerics.texture.copies import copies_of, outliers_like
+from skser.numerics.texture.features import texture_features
+from skser.numerics.texture.margins import Background, cropped, margins_of
+from skser.numerics.texture.sums import N_BANDS, sums_of
+from skser.parallel import parallel_batches, parallel_map
+
+Job = TypeVar("Job")
+Extra = TypeVar("Extra")
+
+_ROWS_PER_JOB = 1024  # Whose sums, which are far larger than their features, are held at once.
+_FLOOR_SHARE = 0.5  # Of the training clips' background. Their copies have more.
+_FLOOR_MARGINS = 20, 60
+
+
+class TrainingFeatures(NamedTuple):
+    versions: np.ndarray  # (n_clips, 1 + n_copies, n_features)
+    outliers: np.ndarray  # (n_clips * n_outliers, n_features)
+    floor: np.ndarray  # The background of most clips' margins over their peak, or zeros.
+
+
+class Views(NamedTuple):
+    features: np.ndarray  # (n_clips, 2, n_features): the whole clip, and its sound alone.
+    excess_db: np.ndarray  # Over the clip's noise segment. With none inf, and for silence -inf.
+
+
+def plain_features(hearing: Hearing, entries: list[Entry], n_jobs: int | None) -> np.ndarray:
+    """(n_clips, n_features)."""
+    jobs = [(index, entry.source) for index, entry in enumerate(entries)]
+    return _features(partial(_plain, hearing), jobs, 1, jobs_for(entries, n_jobs))[0][:, 0]
+
+
+def training_features(
+    hearing: Hearing,
+    entries: list[Entry],
+    noise: Noise,
+    n_copies: int,
+    snr_range_db: tuple[float, float],
+    n_outliers: int,
+    seed: int,
+    n_jobs: int | None,
+) -> TrainingFeatures:
+    """Each clip's copies and outliers come from that clip alone."""
+    alterations = Alterations(hearing.bands, hearing.site(noise))
+    work = partial(_versions, hearing, alterations, n_copies, snr_range_db, n_outliers, seed)
+    jobs = [(index, entry.source) for index, entry in enumerate(entries)]
+    features, floors = _features(work, jobs, 1 + n_copies + n_outliers, n_jobs)
+    versions, outliers = np.split(features, [1 + n_copies], axis=1)
+    floor = np.median(floors, axis=0).astype(np.float32)
+    return TrainingFeatures(versions, outliers.reshape(-1, features.shape[2]), floor)
+
+
+def view_features(
+    hearing: Hearing, entries: list[Entry], floor: np.ndarray, n_jobs: int | None
+) -> Views:
+    """A model that has heard its sounds only over a `floor` of background gets them so again."""
+    segments = list({entry.noise: None for entry in entries if entry.noise})
+    found = parallel_map(partial(_background, hearing), segments, n_jobs) if segments else []
+    backgrounds: dict[Segment | None, Background | None] = dict(zip(segments, found, strict=True))
+    jobs = [(i, entry.source, backgrounds.get(entry.noise)) for i, entry in enumerate(entries)]
+    features, excess_db = _features(
+        partial(_views, hearing, floor), jobs, 2, jobs_for(entries, n_jobs)
+    )
+    return Views(features, np.array(excess_db))
+
+
+def _features(
+    work: Callable[[Job], tuple[np.ndarray, Extra]],
+    jobs: list[Job],
+    n_versions: int,
+    n_jobs: int | None,
+) -> tuple[np.ndarray, list[Extra]]:
+    parts, extras = [], []
+    for batch in parallel_batches(work, jobs, n_jobs, -(-_ROWS_PER_JOB // n_versions)):
+        rows = texture_features(np.concatenate([sums for sums, _ in batch]))
+        parts.append(rows.reshape(len(batch), n_versions, -1))
+        extras += [extra for _, extra in batch]
+    return np.concatenate(parts), extras
+
+
+def _plain(hearing: Hearing, job: tuple[int, Source]) -> tuple[np.ndarray, None]:
+    return sums_of([hearing.clip(job[1], f"Clip {job[0]}")], 1), None
+
+
+def _versions(
+    hearing: Hearing,
+    alterations: Alterations,
+    n_copies: int,
+    snr_range_db: tuple[float, float],
+    n_outliers: int,
+    seed: int,
+    job: tuple[int, Source],
+) -> tuple[np.ndarray, np.ndarray]:
+    index, source = job
+    power, dice = hearing.clip(source, f"Clip {index}"), Dice(seed << 32 | index)
+    copies = copies_of(power, n_copies, snr_range_db, alterations, dice)
+    outliers = outliers_like(power, n_outliers, alterations, dice)
+    margins = margins_of(power)
+    floor = np.zeros(N_BANDS) if margins is None else margins.mean(axis=0) / power.sum(axis=1).max()
+    return sums_of(chain([power], copies, outliers), 1 + n_copies + n_outliers), floor
+
+
+def _background(hearing: Hearing, segment: Segment) -> Background | None:
+    power = hearing.noise(segment.source)
+    return None if power is None else Background.of(power)
+
+
+def _views(
+    hearing: Hearing, floor: np.ndarray, job: tuple[int, Source, Background | None]
+) -> tuple[np.ndarray, float]:
+    index, source, background = job
+    whole = hearing.clip(source, f"Clip {index}")
+    if whole.max() < 1e3 * POWER_FLOOR:
+        return sums_of([whole, whole], 2), -np.inf
+    ceiling, excess_db = background.fitted_to(whole) if background else (None, np.inf)
+    sound = cropped(whole, ceiling)
+    if floor.any():
+        level = _FLOOR_SHARE * floor * sound.sum(axis=1).max()
+        sound = cropped(over_floor(np.pad(sound, (_FLOOR_MARGINS, (0, 0))), level, hearing.bands))
+    return sums_of([whole, sound], 2), excess_db

@@ -1,0 +1,1 @@
+"""Finding where events start and stop, describing them, and choosing among them."""

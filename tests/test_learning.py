@@ -1,0 +1,72 @@
+"""The product, the network and the kernel machine, each against something plainer."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, log_expit
+
+from skser.numerics.learning.kernel_machine import fit_kernel_machine
+from skser.numerics.learning.network import Network, backpropagate, fit_probability
+from skser.numerics.learning.products import row_products
+from skser.numerics.learning.scaling import kernel_scaling
+
+
+@given(n=st.integers(1, 140), m=st.integers(1, 20), k=st.integers(1, 300))
+def test_products_are_right_and_do_not_depend_on_other_rows(n, m, k):
+    random = np.random.default_rng(n)
+    rows, others = random.random((n, k), np.float32), random.random((m, k), np.float32)
+    products = row_products(rows, others)
+    np.testing.assert_allclose(products, rows.astype(float) @ others.T, rtol=1e-5)
+    np.testing.assert_array_equal(products, [row_products(row[None], others)[0] for row in rows])
+
+
+def test_gradients_match_finite_differences(random):
+    shapes = [(5, 3), (4, 5), (2, 4)]
+    network, slopes = (
+        Network([random.normal(size=s) for s in shapes], [random.normal(size=s[0]) for s in shapes])
+        for _ in range(2)
+    )
+    inputs, targets, weights = random.normal(size=(9, 3)), random.random((9, 2)), np.array([1, 3])
+
+    def loss():
+        logits = network.logits(inputs)
+        return -(weights * (targets * log_expit(logits) + (1 - targets) * log_expit(-logits))).sum()
+
+    backpropagate(network, inputs, targets, weights, slopes)
+    for values, found in zip(sum(network, []), sum(slopes, []), strict=True):  # noqa: RUF017
+        for place in np.ndindex(values.shape):
+            before = loss()
+            values[place] += 1e-7
+            assert found[place] == pytest.approx((loss() - before) / 1e-7, abs=1e-3)
+
+
+def test_a_network_recovers_known_probabilities(random):
+    inputs = random.normal(size=(20000, 2))
+    truth = expit(2 * inputs[:, 0] - np.abs(inputs[:, 1]))
+    network = fit_probability(inputs, random.random(len(truth)) < truth, 1000, 0)
+    assert np.abs(expit(network.logits(inputs)[:, 0]) - truth).mean() < 0.02
+
+
+def test_held_out_scores_are_those_of_a_fit_without_the_fold(random):
+    X, targets, folds = random.normal(size=(90, 4)), random.random((90, 2)), np.arange(90) % 3
+    scaling, landmarks = (np.zeros(4), np.full(4, 2.0)), np.arange(30)
+
+    def fit(weights):
+        return fit_kernel_machine(
+            X, targets, weights, folds, landmarks, scaling, 0.1, np.arange(90), 2
+        )
+
+    held_out = fit(np.ones(90))[1]
+    without = fit((folds != 1) * 1.0)[0].scores(X[folds == 1])
+    np.testing.assert_allclose(held_out[folds == 1], without, atol=2e-3)
+
+
+@pytest.mark.parametrize("relevance", [0, 0.5])
+def test_scaling_gives_the_mean_distance_and_favours_telling_features(relevance, random):
+    labels = np.arange(400) % 2
+    X = np.column_stack([labels + random.normal(0, 0.2, 400), 50 * random.normal(size=400)])
+    mean, scale = kernel_scaling(X, labels, 3.0, relevance, 400)
+    scaled = (X - mean) / scale
+    assert ((scaled[:, None] - scaled) ** 2).sum(axis=2).mean() == pytest.approx(3)
+    assert (scaled[:, 0].std() > 5 * scaled[:, 1].std()) == bool(relevance)
