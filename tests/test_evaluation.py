@@ -2,10 +2,11 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+import soundfile
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from skser import evaluate, make_spd_pipeline
+from skser import NoisyScorer, evaluate, make_spd_pipeline
 from skser.datasets import make_noise, make_sound_events
 from skser.evaluation.clips import make_splits
 
@@ -83,6 +84,27 @@ def test_noise_colours(kind, gain_db):
     power = np.abs(np.fft.rfft(make_noise(kind, 10).samples)) ** 2
     octave_gain = power[20000:40000].sum() / power[2500:5000].sum()
     assert 10 * np.log10(octave_gain) == pytest.approx(gain_db, abs=0.3)
+
+
+def test_a_model_that_chooses_its_rate_gets_each_files_own(tmp_path, babble, random):
+    class Chooser(Spy):
+        def __init__(self, sample_rate=None):
+            self.sample_rate = sample_rate
+
+        def fit(self, X, y, noise=None):
+            self.sample_rate_ = 96000
+            return super().fit(X, y, noise)
+
+    files = [tmp_path / f"{index}.wav" for index in range(4)]
+    for file, rate in zip(files, [8000, 192000] * 2, strict=True):
+        soundfile.write(file, random.uniform(-1, 1, rate // 10), rate)
+    Spy.calls.clear()
+    evaluate(Chooser(), files, [0, 1, 0, 1], babble, folds=[1, 1, 2, 2], snrs_db=[6])
+    rates = [[clip.sample_rate for clip in clips] for clips, _ in Spy.calls[:3]]
+    assert rates == [[8000, 192000], [8000, 96000], [8000, 96000]]
+    model = Chooser().fit([], [])
+    NoisyScorer(babble, 0, scoring=lambda model, X, y: model.predict(X).sum())(model, files, None)
+    assert [entry.source.sample_rate for entry in Spy.calls[-1][0]] == [8000, 96000] * 2
 
 
 def test_a_fitted_model_is_tested_as_it_is(model, events, babble, tmp_path):

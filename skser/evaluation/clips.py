@@ -127,15 +127,16 @@ def evaluate(
         warn_of_unknown(y, classes)
     else:
         splits, classes = make_splits(y, folds, groups, n_folds, random), np.unique(y)
-        estimator = clone(estimator)
-    heard, mixed_in = split_noise(_one_recording(noise), rate, heard_rate(estimator))
+    # A model may choose its rate from those of its training files, so they keep their own.
+    highest = heard_rate(estimator) if fitted else math.inf
+    heard, mixed_in = split_noise(_one_recording(noise), rate, highest)
 
     def call(method: Callable[..., Any], audio: Audio, *labels: np.ndarray) -> Any:
         if known and "noise" in signature(method).parameters:
             return method(audio, *labels, noise=heard)
         return method(with_noise(audio, heard) if known else audio, *labels)
 
-    clips = _decode_what_fits(sources, partial(decode, rate, heard_rate(estimator)), n_jobs)
+    clips = _decode_what_fits(sources, partial(decode, rate, highest), n_jobs)
     conditions: dict[str, float | None] = {"clean": None, **{f"{s:g} dB": s for s in snrs_db}}
     answers = {condition: np.empty(len(y), object) for condition in conditions}
     probabilities = None

@@ -11,7 +11,7 @@ from skser.features.base import model_sample_rate
 
 
 def heard_rate(model: BaseEstimator) -> float:
-    """The rate at which a model analyses audio, or infinity if that is still open."""
+    """The rate at which a fitted model analyses audio, or infinity if only a part of it knows."""
     if rate := getattr(model, "sample_rate_", None):
         return rate
     rates = [v for k, v in model.get_params().items() if k.split("__")[-1] == "sample_rate"]
