@@ -32,6 +32,7 @@ _MODULES = {
     "pipelines": ["NoisePipeline", "make_maps_pipeline", "make_spd_pipeline"],
     "report.page": ["write_report"],
     "sound_event_classifier": ["SoundEventClassifier"],
+    "survey.scanning": ["scan_recordings"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOME)

@@ -33,5 +33,6 @@ from skser.pipelines import make_maps_pipeline as make_maps_pipeline
 from skser.pipelines import make_spd_pipeline as make_spd_pipeline
 from skser.report.page import write_report as write_report
 from skser.sound_event_classifier import SoundEventClassifier as SoundEventClassifier
+from skser.survey.scanning import scan_recordings as scan_recordings
 
 __version__: str

@@ -5,8 +5,8 @@ import soundfile
 from dask.distributed import Client
 from sklearn.model_selection import GridSearchCV
 
-from skser import GammatoneTexture, NoisyScorer, make_spd_pipeline
-from skser.datasets import load_clips
+from skser import GammatoneTexture, NoisyScorer, make_spd_pipeline, scan_recordings
+from skser.datasets import load_clips, make_scene
 
 
 @pytest.fixture(scope="module")
@@ -36,3 +36,19 @@ def test_workers_read_the_files_and_match_the_serial_results(
     assert np.isfinite(serial[-1]).all()
     for ours, theirs in zip(serial, distributed, strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_scan_on_the_cluster_matches_the_serial_one(
+    cluster, model, events, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)  # The workers stay where they were.
+    for index in range(4):
+        scene, _ = make_scene(events[0][index::16], events[1][index::16], snr_db=20)
+        soundfile.write(f"{index}.wav", scene.samples, 16000)
+    (tmp_path / "bad.wav").touch()
+    serial = scan_recordings(model, ".", "serial.csv", n_jobs=1)
+    monkeypatch.delattr(soundfile.SoundFile, "read")
+    with joblib.parallel_config(backend="dask"):
+        assert scan_recordings(model, ".", "cluster.csv") == serial
+    assert (sum(map(len, serial.events.values())), list(serial.problems)) == (12, ["bad.wav"])
+    assert (tmp_path / "cluster.csv").read_text() == (tmp_path / "serial.csv").read_text()

@@ -1,0 +1,1 @@
+"""Scanning many recordings, or a live stream, and writing the events to files."""
