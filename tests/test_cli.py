@@ -2,22 +2,25 @@ import csv
 import gc
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
+from copy import copy
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from sklearn.base import BaseEstimator
 from tqdm import tqdm
 
 import skser
 from skser import parallel
 from skser.cli import main
 from skser.cli.arguments import METHODS
-from skser.datasets import make_noise
+from skser.datasets import make_noise, make_scene
 from skser.text import write_csv
 
 
@@ -40,9 +43,47 @@ def rows(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
-def test_evaluate_without_arguments_says_synthetic(run):
-    status, out, _ = run("evaluate")
+@pytest.fixture
+def trainings(monkeypatch, model):
+    """Puts a quick stand-in in the detector's place, and lists what each is given."""
+    calls = []
+
+    class StandIn(BaseEstimator):
+        def __init__(self, sample_rate=None, n_jobs=None):
+            self.sample_rate, self.n_jobs = sample_rate, n_jobs
+
+        def fit(self, X, y, noise=None):
+            calls.append((self.sample_rate, list(X), list(y), noise))
+            return copy(model)
+
+    for command in ("train", "evaluate"):
+        monkeypatch.setattr(f"skser.cli.commands.{command}.SoundEventDetector", StandIn)
+    return calls
+
+
+@pytest.fixture(scope="module")
+def annotated(tmp_path_factory, events):
+    """Four recordings, each with two impacts, two rings and a label track."""
+    folder = tmp_path_factory.mktemp("annotated")
+    for take in range(4):
+        clips, labels = events[0][take:16:4], events[1][take:16:4]
+        scene, truth = make_scene(clips, labels, snr_db=20, random_state=take)
+        soundfile.write(folder / f"{take}.flac", scene.samples, 16000)
+        (folder / f"{take}.txt").write_text("".join("{}\t{}\t{}\n".format(*e) for e in truth))
+    return folder
+
+
+def overall_f1(out):
+    (line,) = (line for line in out.splitlines() if line.startswith("(all)"))
+    return float(line.split()[5])
+
+
+def test_evaluate_without_arguments_does_both_jobs_on_synthetic_sounds(run, tmp_path):
+    status, out, _ = run("evaluate", "--report", tmp_path / "report.html")
     assert status == 0
+    assert overall_f1(out) > 0.8
+    headings = re.findall("<h2>(.*?)</h2>", (tmp_path / "report.html").read_text("utf-8"))
+    assert headings == ["Finding events", "Labelling clips"]
     assert "classes, synthetic" in out
     assert out.splitlines()[-2].split()[2:] == ["clean", "20", "dB", "10", "dB", "0", "dB", "mean"]
     assert float(out.split()[-1]) > 95
@@ -68,9 +109,33 @@ def test_evaluate_honours_groups(run, clip_folder, tmp_path):
     assert "all its clips are in one fold or group" in err
 
 
-def test_train_then_predict(run, clip_folder, babble, tmp_path):
-    soundfile.write(noise := tmp_path / "n.wav", babble, 16000)
-    assert run("train", clip_folder, "-o", tmp_path / "m", "--noise", noise, noise)[0] == 0
+def test_train_takes_folders_of_noise_and_leaves_the_rate_open(
+    run, trainings, clip_folder, tmp_path
+):
+    noises = sorted(map(str, (clip_folder / "ring_0").iterdir()))
+    options = "-o", tmp_path / "m", "--noise", noises[0], clip_folder / "ring_0"
+    assert "48 clips in 6 classes" in run("train", clip_folder, *options)[1]
+    ((rate, X, _, noise),) = trainings
+    assert (rate, len(X), noise) == (None, 48, [noises[0], *noises])
+    assert "has no audio files" in run("train", clip_folder, *options, tmp_path)[2]
+
+
+def test_predict_leaves_the_label_of_background_empty(run, saved, babble, tmp_path, monkeypatch):
+    soundfile.write(clip := tmp_path / "clip.wav", babble[:16000], 16000)
+    soundfile.write(site := tmp_path / "site.wav", babble[16000:], 16000)
+    assert rows(run("predict", saved, clip)[1])[0]["label"] == ""
+    closest = skser.load_model(saved).predict([clip])[0]
+    assert rows(run("predict", saved, clip, "--closed-set")[1])[0]["label"] == closest
+    heard, real = [], skser.SoundEventClassifier.assess
+    monkeypatch.setattr(
+        skser.SoundEventClassifier, "assess", lambda *args: (heard.append(args[2]), real(*args))[1]
+    )
+    assert rows(run("predict", saved, clip, "--noise", site)[1])[0]["label"] == ""
+    assert np.corrcoef(heard[0].samples, babble[16000:])[0, 1] > 0.999
+
+
+def test_predict_labels_a_folder(run, detector, clip_folder, tmp_path):
+    detector.save(tmp_path / "m")
     status, out, err = run("predict", tmp_path / "m", clip_folder, "--jobs", 2)
     assert (status, err, out.splitlines()[0]) == (0, "", "file,label,score")
     assert [row["label"] for row in rows(out)] == [
@@ -130,20 +195,63 @@ def test_detect_writes_a_cut_off_recordings_events_and_then_fails(run, saved, ev
     assert (round(onset), label) == (3, "ring_0")
 
 
-def test_train_and_evaluate_take_annotated_recordings(run, events, tmp_path):
-    for take in range(4):
-        clips, labels = events[0][take:16:4], events[1][take:16:4]
-        soundfile.write(tmp_path / f"{take}.flac", np.concatenate(clips) / 2, 16000)
-        ends = np.cumsum([0, *map(len, clips)]) / 16000
-        lines = [f"{ends[i]}\t{ends[i + 1]}\t{label}\n" for i, label in enumerate(labels)]
-        (tmp_path / f"{take}.txt").write_text("".join(lines))
-    status, out, _ = run("evaluate", tmp_path, "--folds", 2, "--snr", 20)
+def test_train_on_recordings_then_score_the_model(run, annotated, tmp_path):
+    assert (
+        "16 events of 2 classes in 4 recordings" in run("train", annotated, "-o", tmp_path / "m")[1]
+    )
+    assert isinstance(skser.load_model(tmp_path / "m"), skser.SoundEventDetector)
+    status, out, _ = run("evaluate", annotated, "--model", tmp_path / "m")
+    assert (status, overall_f1(out)) == (0, 1)
+    for name in ("0.txt", "0.flac"):
+        assert "one of the inputs" in run("train", annotated, "-o", annotated / name)[2]
+
+
+def test_evaluate_cross_validates_by_recording(run, trainings, annotated, tmp_path):
+    table, details, page = (tmp_path / name for name in ("t.csv", "d.csv", "r.html"))
+    status, out, _ = run(
+        "evaluate", annotated, "--csv", table, "--details", details, "--report", page
+    )
+    assert (status, overall_f1(out)) == (0, 1)
+    assert [(len(X), len(y[0])) for _, X, y, _ in trainings] == [(3, 4)] * 4
+    figures = [(row["class"], row["true"], row["f1"]) for row in rows(table.read_text())]
+    assert figures == [
+        ("impact_0", "8", "1.0000"),
+        ("ring_0", "8", "1.0000"),
+        ("(all)", "16", "1.0000"),
+    ]
+    assert [row["outcome"] for row in rows(details.read_text())] == ["right"] * 16
+    assert "16 annotated, 16 found, 16 right" in page.read_text("utf-8")
+
+
+def test_evaluate_can_take_annotated_events_as_clips(run, annotated):
+    status, out, _ = run("evaluate", annotated, "--folds", 2, "--snr", 20)
     assert (status, out.split()[-1]) == (0, "100.0")
     assert "keeping each recording" in out
-    assert "16 clips in 2 classes" in run("train", tmp_path, "-o", tmp_path / "m")[1]
-    assert list(skser.load_model(tmp_path / "m").predict(events[0][:16])) == list(events[1][:16])
-    for name in ("0.txt", "0.flac"):
-        assert "one of the inputs" in run("train", tmp_path, "-o", tmp_path / name)[2]
+
+
+def test_evaluate_scores_a_saved_model_on_clips(run, saved, clip_folder, tmp_path):
+    shutil.copytree(clip_folder / "ring_0", tmp_path / "clips" / "ring_0")
+    slip = shutil.copy(clip_folder / "impact_0" / "00.wav", tmp_path / "clips" / "ring_0")
+    details = tmp_path / "details.csv"
+    status, out, _ = run("evaluate", tmp_path / "clips", "--model", saved, "--details", details)
+    assert (status, out.splitlines()[-1].split()[:2]) == (0, ["model.skser", "88.9"])
+    wrong = [row for row in rows(details.read_text()) if row["label"] != row["predicted"]]
+    assert [(row["file"], row["predicted"]) for row in wrong] == [(str(slip), "impact_0")]
+
+
+def test_detect_scans_folders(run, saved, annotated, tmp_path):
+    status, out, err = run("detect", saved, annotated, "gone.wav", "--exclude", "ring_0")
+    assert (status, out.splitlines()[0]) == (1, "file,onset,offset,label,score")
+    assert "gone.wav" in err
+    assert [row["label"] for row in rows(out)] == ["impact_0"] * 8
+    out = run("detect", saved, annotated, "--min-score", 1, "--min-score", "ring_0=0.5")[1]
+    assert [row["label"] for row in rows(out)] == ["ring_0"] * 8
+    status, _, err = run("detect", saved, annotated, "--format", "audacity")
+    assert (status, err.count("is left as it is")) == (1, 4)
+    for paths in ([annotated], [annotated / "0.flac"]):
+        (folder := tmp_path / paths[0].stem).mkdir()
+        assert run("detect", saved, *paths, "--format", "raven", "-o", folder) == (0, "", "")
+        assert len(skser.datasets.load_recordings(folder).target[0]) == 4
 
 
 def test_a_mistyped_input_leaves_the_old_results(run, saved, tmp_path):
@@ -187,6 +295,9 @@ def test_errors_are_one_line_and_inputs_are_kept(run, saved, clip_folder):
         (("train", clip_folder, "-o", "no/such/m"), "folder that exists"),
         (("predict", __file__, clip_folder), "not a skser model"),
         (("evaluate", clip_folder, "--folds", 9), "too few for 9 folds"),
+        (("evaluate", "--model", saved), "needs DATA"),
+        (("evaluate", clip_folder, "--model", saved, "--report", saved), "one of the inputs"),
+        (("evaluate", clip_folder, "--csv", "same", "--details", "same"), "the same file"),
         (("evaluate", "nowhere"), "no such folder"),
     ]:
         status, _, err = run(*args)
@@ -207,7 +318,8 @@ def test_progress_bars_show_only_on_a_terminal(saved, clip_folder, monkeypatch):
         monkeypatch.setattr(sys, "stderr", errors := io.StringIO())
         errors.isatty = partial(bool, on_terminal)
         assert main(["predict", str(saved), str(clip_folder)]) == 0
-        assert ("/48" in errors.getvalue()) == on_terminal
+        assert main(["detect", str(saved), str(clip_folder / "ring_0")]) == 0
+        assert [total in errors.getvalue() for total in ("/48", "/8 ")] == [on_terminal] * 2
 
 
 def test_help_imports_nothing_heavy():

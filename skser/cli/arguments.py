@@ -1,10 +1,15 @@
 """The command line's arguments and help. It imports nothing heavy."""
 
 import argparse
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn, TypeAlias
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 from skser import __version__
+
+if TYPE_CHECKING:
+    from skser.survey.search import MinScore
 
 METHODS = {
     "skser": "SoundEventClassifier, the recommended model",
@@ -16,6 +21,7 @@ METHODS = {
     "maps-src": "maps and MFCCs, sparse classification alone",
     "maps-only-src": "the same without MFCCs",
 }
+_FOLDERS_HELP = "folders are searched to any depth"
 _DATA_HELP = (
     "a folder with one subfolder for each class; a CSV table with file and label columns, or a "
     "folder that holds one as labels.csv; the root of ESC-50 or UrbanSound8K; "
@@ -54,17 +60,8 @@ def make_parser() -> argparse.ArgumentParser:
             command.add_argument(
                 "--sample-rate",
                 type=int,
-                default=16_000,
                 metavar="HZ",
-                help="the model hears frequencies up to half this rate (default: 16000)",
-            )
-        else:
-            command.add_argument(
-                "-o",
-                "--output",
-                type=Path,
-                metavar="FILE",
-                help="write here, not to standard output",
+                help="the model hears frequencies up to half this rate (default: from the files)",
             )
     return parser
 
@@ -72,9 +69,10 @@ def make_parser() -> argparse.ArgumentParser:
 def _evaluate(commands: _Commands) -> argparse.ArgumentParser:
     command = commands.add_parser(
         "evaluate",
-        help="measure accuracy, clean and in noise",
-        description="Cross-validate, and print accuracy clean and in noise, overall and by class.\n"
-        "A fold column gives the folds. A group column keeps each source's clips in one fold.",
+        help="measure how well clips are labelled, or events found",
+        description="Cross-validate, or score a saved model. For clips, print accuracy clean and\n"
+        "in noise. For annotated recordings, print precision, recall and F1.\n"
+        "A fold column gives the folds. A group column keeps each source in one fold.",
         epilog="methods:\n" + "\n".join(f"  {name:15}{text}" for name, text in METHODS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -84,21 +82,37 @@ def _evaluate(commands: _Commands) -> argparse.ArgumentParser:
         nargs="?",
         type=Path,
         metavar="DATA",
-        help=f"{_DATA_HELP} (default: synthetic clips)",
+        help=f"{_DATA_HELP} (default: synthetic clips and a synthetic recording)",
     )
     add(
         "--noise",
         type=Path,
         metavar="FILE",
         help="a noise-only recording: the model hears its first third, and the rest is mixed into "
-        "the test clips (default: synthetic babble)",
+        "the test clips (default: synthetic babble); a detector trains on all of it",
+    )
+    add("--model", type=Path, metavar="MODEL", help="score this saved model, and train none")
+    add("--report", type=Path, metavar="FILE", help="also write a web page, with the worst errors")
+    add("--details", type=Path, metavar="FILE", help="also write a CSV row for each clip or event")
+    add(
+        "--collar",
+        type=float,
+        default=0.2,
+        metavar="SECONDS",
+        help="how near its true onset an event must start (default: 0.2)",
+    )
+    add(
+        "--clips",
+        action="store_true",
+        help="label annotated events as cut clips, and do not search for them; --method, --snr, "
+        "--unknown-noise and --plot imply this",
     )
     add("--unknown-noise", action="store_true", help="let the model hear none of the noise")
-    add("--method", nargs="+", choices=METHODS, default=["skser"], metavar="NAME", help="see below")
-    add("--snr", nargs="+", type=float, default=[20, 10, 0], metavar="DB", help="default: 20 10 0")
+    add("--method", nargs="+", choices=METHODS, metavar="NAME", help="see below")
+    add("--snr", nargs="+", type=float, metavar="DB", help="default: 20 10 0")
     add("--folds", type=int, default=5, metavar="N", help="without a fold column (default: 5)")
     add("--seed", type=int, default=0, help="chooses the folds and noise excerpts (default: 0)")
-    add("--csv", type=Path, metavar="FILE", help="also write the results as CSV")
+    add("--csv", type=Path, metavar="FILE", help="also write the printed figures as CSV")
     add(
         "--plot",
         type=_picture,
@@ -109,7 +123,7 @@ def _evaluate(commands: _Commands) -> argparse.ArgumentParser:
 
 
 def _train(commands: _Commands) -> argparse.ArgumentParser:
-    summary = "fit the recommended model to all the clips, and save it"
+    summary = "fit a model to clips or annotated recordings, and save it"
     command = commands.add_parser("train", help=summary, description=f"{summary.capitalize()}.")
     add = command.add_argument
     add("data", type=Path, metavar="DATA", help=_DATA_HELP)
@@ -119,8 +133,8 @@ def _train(commands: _Commands) -> argparse.ArgumentParser:
         type=Path,
         nargs="+",
         action="extend",
-        metavar="FILE",
-        help="noise-only recordings of the place where the model will listen",
+        metavar="FILE_OR_FOLDER",
+        help="recordings of the place where the model will listen, without the sounds to be found",
     )
     return command
 
@@ -129,30 +143,55 @@ def _predict(commands: _Commands) -> argparse.ArgumentParser:
     command = commands.add_parser(
         "predict",
         help="label clips",
-        description="Print CSV with file, label and score (the label's probability). A bad file is "
-        "named on standard error, the others are still labelled, and the status is 1.",
+        description="Print CSV with file, label and score (the label's probability). The label "
+        "is empty for a clip of no trained class. A bad file is named on standard error, "
+        "the others are still labelled, and the status is 1.",
     )
-    command.add_argument("model", type=Path, metavar="MODEL", help="a file from `skser train`")
-    command.add_argument(
-        "paths",
-        type=Path,
-        nargs="+",
-        metavar="FILE_OR_FOLDER",
-        help="folders are searched to any depth",
-    )
+    add = command.add_argument
+    add("model", type=Path, metavar="MODEL", help="a file from `skser train`")
+    add("paths", type=Path, nargs="+", metavar="FILE_OR_FOLDER", help=_FOLDERS_HELP)
+    add("--closed-set", action="store_true", help="give every clip its most probable class")
+    add("--noise", type=Path, metavar="FILE", help="a noise-only recording from the clips' site")
+    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
     return command
 
 
 def _detect(commands: _Commands) -> argparse.ArgumentParser:
     command = commands.add_parser(
         "detect",
-        help="find and label the events in a long recording",
-        description="Print CSV with onset and offset in seconds, label and score.",
+        help="find and label the events in recordings or a live stream",
+        description="Print CSV with onset and offset in seconds, label and score, and for several "
+        "recordings the file. A bad file is named on standard error, the others are still scanned, "
+        "and the status is 1. If a scan that writes files is interrupted, the same command resumes "
+        "it.",
     )
     add = command.add_argument
     add("model", type=Path, metavar="MODEL", help="a file from `skser train`")
-    add("recording", type=Path, metavar="RECORDING", help="an audio file of any length")
-    add("--format", choices=("csv", "audacity"), default="csv", help="audacity gives a label track")
+    add(
+        "paths",
+        type=Path,
+        nargs="+",
+        metavar="PATH",
+        help=f"recordings of any length; {_FOLDERS_HELP}; or one named pipe, or - for standard "
+        "input, with WAV or --raw-rate samples",
+    )
+    add(
+        "--format",
+        choices=("csv", "audacity", "raven"),
+        default="csv",
+        help="of several recordings, each gets its own Audacity label track or Raven selection "
+        "table, beside it or in the folder -o",
+    )
+    add("-o", "--output", type=Path, metavar="PATH", help="write to this file or folder")
+    add("--overwrite", action="store_true", help="replace the tracks or tables that are there")
+    add(
+        "--exclude",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="LABEL",
+        help="classes to leave out",
+    )
     add(
         "--threshold",
         type=float,
@@ -162,12 +201,31 @@ def _detect(commands: _Commands) -> argparse.ArgumentParser:
     )
     add(
         "--min-score",
-        type=float,
-        default=0.5,
-        metavar="P",
-        help="the least score kept (default: 0.5)",
+        type=_class_score,
+        action="append",
+        default=[],
+        metavar="[LABEL=]P",
+        help="the least score kept, for one class or for the rest; repeat it as needed (default: "
+        "the model's own)",
     )
     return command
+
+
+def min_score_of(args: argparse.Namespace, classes: Iterable[object]) -> "MinScore":
+    """The values of --min-score, as `detect_events` takes them."""
+    scores = dict(args.min_score)
+    rest = scores.pop(None, None)
+    if scores and rest is not None:
+        return dict.fromkeys(map(str, classes), rest) | scores
+    return scores or rest
+
+
+def _class_score(text: str) -> tuple[str | None, float]:
+    label, equals, number = text.rpartition("=")
+    with suppress(ValueError):
+        if 0 <= float(number) <= 1:
+            return label if equals else None, float(number)
+    raise argparse.ArgumentTypeError("must be a score from 0 to 1, such as 0.7 or owl=0.7")
 
 
 def _picture(text: str) -> Path:
