@@ -134,9 +134,8 @@ def test_predict_leaves_the_label_of_background_empty(run, saved, babble, tmp_pa
     assert np.corrcoef(heard[0].samples, babble[16000:])[0, 1] > 0.999
 
 
-def test_predict_labels_a_folder(run, detector, clip_folder, tmp_path):
-    detector.save(tmp_path / "m")
-    status, out, err = run("predict", tmp_path / "m", clip_folder, "--jobs", 2)
+def test_predict_labels_a_folder(run, saved, clip_folder):
+    status, out, err = run("predict", saved, clip_folder, "--jobs", 2)
     assert (status, err, out.splitlines()[0]) == (0, "", "file,label,score")
     assert [row["label"] for row in rows(out)] == [
         p.parent.name for p in sorted(clip_folder.rglob("*.wav"))
@@ -195,13 +194,15 @@ def test_detect_writes_a_cut_off_recordings_events_and_then_fails(run, saved, ev
     assert (round(onset), label) == (3, "ring_0")
 
 
-def test_train_on_recordings_then_score_the_model(run, annotated, tmp_path):
+def test_train_on_recordings_then_score_the_model(run, annotated, clip_folder, tmp_path):
     assert (
         "16 events of 2 classes in 4 recordings" in run("train", annotated, "-o", tmp_path / "m")[1]
     )
     assert isinstance(skser.load_model(tmp_path / "m"), skser.SoundEventDetector)
     status, out, _ = run("evaluate", annotated, "--model", tmp_path / "m")
     assert (status, overall_f1(out)) == (0, 1)
+    out = run("predict", tmp_path / "m", clip_folder / "ring_0", "--closed-set")[1]
+    assert [row["label"] for row in rows(out)] == ["ring_0"] * 8
     for name in ("0.txt", "0.flac"):
         assert "one of the inputs" in run("train", annotated, "-o", annotated / name)[2]
 

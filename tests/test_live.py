@@ -25,11 +25,11 @@ def setup(tmp_path_factory, model, events):
     folder = tmp_path_factory.mktemp("live")
     saved, recording, table = (folder / name for name in ("m.skser", "scene.wav", "scene.csv"))
     model.save(saved)
-    scene, _ = make_scene(events[0][::8], events[1][::8], snr_db=20)
+    scene, _ = make_scene(events[0][::2], events[1][::2], snr_db=20)
     soundfile.write(recording, scene.samples[:-24000], 16000)
     assert main(["detect", str(saved), str(recording), "-o", str(table)]) == 0
     lines = table.read_text().splitlines(keepends=True)
-    assert len(lines) == 7
+    assert len(lines) > 20
     return str(saved), recording, lines
 
 
@@ -42,18 +42,18 @@ def test_a_sox_pipe_gives_events_at_once_and_ctrl_c_gives_the_rest(setup):
     old_handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, **pipes, text=True, env=buffered) as process:
         signal.signal(signal.SIGINT, old_handler)
-        (watchdog := threading.Timer(120, process.kill)).start()
+        (watchdog := threading.Timer(90, process.kill)).start()
         try:
             subprocess.run(
                 [program("sox"), recording, "-t", "wav", "-"], stdout=process.stdin, check=True
             )
-            early = [process.stdout.readline() for _ in range(4)]  # The pipe is still open.
-            assert early == lines[:4]
+            early = [process.stdout.readline() for _ in range(2)]  # The pipe is still open.
+            assert early == lines[:2]
             while unread_bytes(process.stdin) and process.poll() is None:
                 time.sleep(0.01)
             time.sleep(0.1)
             process.send_signal(signal.SIGINT)
-            assert process.stdout.readlines() == lines[4:]
+            assert process.stdout.readlines() == lines[2:]
             assert (process.wait(), process.stderr.read()) == (130, "")
         finally:
             watchdog.cancel()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeAlias
 from skser import __version__
 
 if TYPE_CHECKING:
-    from skser.survey.search import MinScore
+    from skser.detection.stream import MinScore
 
 METHODS = {
     "skser": "SoundEventClassifier, the recommended model",
@@ -197,7 +197,8 @@ def _detect(commands: _Commands) -> argparse.ArgumentParser:
         type=float,
         default=5.0,
         metavar="DB",
-        help="how far an event must rise above the noise's peaks; lower finds more (default: 5)",
+        help="for a model that is not a detector: how far an event must rise above the noise's "
+        "peaks; lower finds more (default: 5)",
     )
     add(
         "--min-score",

@@ -11,7 +11,7 @@ from pathlib import Path
 import joblib
 
 from skser import __version__
-from skser.detection.events import Event
+from skser.detection.stream import Event
 from skser.survey.search import Search
 from skser.survey.workers import Scanned
 from skser.writing import write_text

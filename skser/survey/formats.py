@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TextIO
 
-from skser.detection.events import Event
+from skser.detection.stream import Event
 from skser.text import not_a_formula, printable, write_rows
 
 FORMATS = ("csv", "audacity", "raven")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from skser.audio.pipes import read_pipe
-from skser.detection.events import Event
+from skser.detection.stream import Event
 from skser.survey.formats import write_events
 from skser.survey.search import Search
 from skser.text import Output, open_output

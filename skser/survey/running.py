@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from skser.audio.clip import is_path
-from skser.detection.events import Event
+from skser.detection.stream import Event
 from skser.survey.checkpoint import Checkpoint
 from skser.survey.formats import write_events, write_rows_of_file
 from skser.survey.search import Search

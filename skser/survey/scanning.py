@@ -6,10 +6,11 @@ from pathlib import Path
 
 from skser.audio.clip import is_path
 from skser.datasets.files import check_not_an_input, expand_folders
+from skser.detection.stream import MinScore
 from skser.protocols import Label, Model
 from skser.survey.formats import FORMATS
 from skser.survey.running import Scan, ScanRun
-from skser.survey.search import MinScore, make_search
+from skser.survey.search import make_search
 from skser.survey.tracks import Tracks
 from skser.text import Output
 from skser.writing import check_writable

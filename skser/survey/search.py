@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.clip import DEFAULT_SAMPLE_RATE
-from skser.detection.events import Event, events_in_blocks
+from skser.detection.events import events_in_blocks
+from skser.detection.stream import Event, MinScore
 from skser.protocols import Label, Model
-
-MinScore = float | Mapping[Label, float] | None
 
 
 @dataclass(frozen=True)

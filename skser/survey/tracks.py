@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skser.audio.reading import AUDIO_SUFFIXES
-from skser.detection.events import Event
+from skser.detection.stream import Event
 from skser.survey.formats import write_events
 from skser.writing import write_text
 

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +18,11 @@ from joblib.parallel import get_active_backend
 from skser.audio.damage import DamagedRecording
 from skser.audio.reading import Recording
 from skser.datasets.files import as_source
-from skser.detection.events import Event
+from skser.detection.stream import Event
 from skser.parallel import in_batches, progress, single_threaded_blas
 from skser.survey.search import Search
 
+_ONSET = attrgetter("onset")
 _FILES_PER_JOB = 8  # In each round, on a backend that gives its results only at the end.
 
 
@@ -90,13 +92,13 @@ def _scan(job: _Job, file: Path) -> Scanned:
             for event in job.search.events(_blocks(recording, job), recording.rate):
                 events.append(event)
     except DamagedRecording as damage:
-        return Scanned(file, events, recording.rate, str(damage))
+        return Scanned(file, sorted(events, key=_ONSET), recording.rate, str(damage))
     except Exception as error:  # Whatever one file does to a decoder, the others go on.
         problem = str(error) if name in str(error) else f"{name} cannot be scanned: {error}"
         return Scanned(file, None, problem=problem)
     finally:
         job.busy_threads.discard(threading.get_ident())
-    return Scanned(file, events, recording.rate)
+    return Scanned(file, sorted(events, key=_ONSET), recording.rate)
 
 
 def _blocks(recording: Recording, job: _Job) -> Iterator[np.ndarray]:
