@@ -79,7 +79,7 @@ def test_warping_matches_interpolation(shift, speed, start):
 def test_the_active_part_and_the_margins_are_found(lead, length, tail):
     power = BANDS.power(WHITE)[20:][: lead + length + tail].copy()
     usual = power.mean()
-    power[lead : lead + length, 20:40] *= 10
+    power[lead : lead + length, 20:40] *= 20
     np.testing.assert_allclose(active_part(power), [lead, lead + length], atol=4)
     assert margins_of(power).mean() == pytest.approx(usual, rel=0.1)
 

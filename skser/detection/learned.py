@@ -19,12 +19,12 @@ from skser.numerics.spectra.filterbank import Bands
 from skser.numerics.texture.features import texture_names
 from skser.persistence.state import State
 
-N_ONSETS = 4
+N_ONSETS = 3
 N_FINDERS = 2
 N_HEADS = 3
 """Scores of each class: that a proposal is its event, overlaps one, and starts with one."""
 
-_N_RANK_INPUTS = N_HEADS + 3 + N_CUES
+_N_RANK_INPUTS = N_HEADS + 6 + N_CUES
 _LEAST_SCORE, _LEAST_RANK = 0.03, 0.05
 _SILENCE = 1e-16
 
@@ -33,7 +33,8 @@ _SILENCE = 1e-16
 class LearnedListener:
     """A `Listener` whose every part is learnt.
 
-    `finders` give the curves. `judge` scores each proposal's features for each class. `ranker`
+    `finders` give the curves. `judge` scores each proposal's features for each class, and
+    `namer`, which has seen only good proposals, tells the classes apart better. `ranker`
     weighs those scores with the curves, and `calibrator` gives a chosen event its probability.
     `window_judge` and `window_calibrator` do the same for windows, if any class can last.
     """
@@ -42,6 +43,7 @@ class LearnedListener:
     timing: Timing
     finders: Sequence[Network]
     judge: KernelMachine
+    namer: KernelMachine
     ranker: Network
     calibrator: Network
     windows: tuple[KernelMachine, Network] | None
@@ -60,9 +62,8 @@ class LearnedListener:
             heard.power[start:stop].max() > _SILENCE for start, stop in proposals.spans.tolist()
         ]
         proposals = Proposals(*(part[audible] for part in proposals))
-        scores = self.judge.scores(
-            description.describe(heard.power, proposals.spans, self.timing.step)
-        )
+        features = description.describe(heard.power, proposals.spans, self.timing.step)
+        scores = np.hstack([self.judge.scores(features), self.namer.scores(features)])
         return ranked(self.ranker, scores, proposals, self.timing.step)
 
     def probabilities(self, chosen: np.ndarray) -> np.ndarray:
@@ -82,7 +83,7 @@ class LearnedListener:
         state = State(self.timing._asdict(), {})
         networks = {f"finder_{index}": finder for index, finder in enumerate(self.finders)}
         networks |= {"ranker": self.ranker, "calibrator": self.calibrator}
-        machines = {"judge": self.judge}
+        machines = {"judge": self.judge, "namer": self.namer}
         if self.windows:
             machines["window_judge"], networks["window_calibrator"] = self.windows
         for name, network in networks.items():
@@ -113,6 +114,7 @@ class LearnedListener:
             KernelMachine.from_state(
                 state.part("judge"), description.N_FEATURES, N_HEADS * n_classes
             ),
+            KernelMachine.from_state(state.part("namer"), description.N_FEATURES, n_classes),
             Network.from_state(state.part("ranker"), _N_RANK_INPUTS, 1),
             Network.from_state(state.part("calibrator"), 1 + N_CROWDING, 1),
             windows,
@@ -134,18 +136,25 @@ def rank_inputs(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ranker's inputs for each proposal's two best classes, with the proposal and the class.
 
-    Two sounds that start together have only one proposal between them.
+    `scores` holds the judge's and then the namer's. Two sounds that start together have only one
+    proposal between them.
     """
-    heads = scores.reshape(len(scores), N_HEADS, scores.shape[1] // N_HEADS)
-    padded = np.pad(heads[:, 0], ((0, 0), (0, 1)))  # A lone class's rival is nothing.
-    best = np.argsort(-padded, axis=1, kind="stable")[:, :2]
-    top = np.take_along_axis(padded, best, axis=1)
+    n_classes = scores.shape[1] // (N_HEADS + 1)
+    heads = scores.reshape(len(scores), N_HEADS + 1, n_classes)
+    total = heads[:, 0].sum(axis=1).clip(0, 1)
+    # A lone class's rival is nothing.
+    names = np.pad(heads[:, -1], ((0, 0), (0, 1)))
+    blend = (np.pad(heads[:, 0], ((0, 0), (0, 1))) + total[:, None] * names) / 2
+    best = np.argsort(-blend, axis=1, kind="stable")[:, :2]
+    top = np.take_along_axis(blend, best, axis=1)
     rows, places = np.nonzero(top > _LEAST_SCORE)
     labels, own, spans = best[rows, places], top[rows, places], proposals.spans[rows]
     columns = [
         heads[rows, :, labels],
         3 * np.minimum(own, 0.3),
         top[rows, 1 - places],
+        names[rows, best[rows, 1 - places]],
+        total[rows],
         np.log((spans[:, 1] - spans[:, 0]) / step) / 2 - 1,
         _logit(proposals.cues[rows]) / 3,
     ]

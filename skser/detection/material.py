@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ LONGEST_EVENT = 800
 
 _MOST_SOUNDS, _LONGEST_SOUND = 2000, 1200
 _TRIM_DB, _TRIM_STEP = 25, 2
-_LOOSE_SHARE = 0.3  # Of the clips. Fewer with margins are taken for sounds with quiet parts.
+_LOOSE_SHARE, _LOOSE_CLASS_SHARE = 0.6, 0.8  # Of the clips with margins, in all and in a class.
+_SURE_MARGIN = 100
 _MOST_MARGIN_FRAMES = 24_000
 _MOST_PIECES, _MOST_EMPTY_PIECES = 200, 24
 _PIECE_SECONDS = 20.0
@@ -65,14 +67,22 @@ def from_clips(
     """Each clip cut to its sound. The background in any margins becomes noise of the site."""
     chosen = choose_evenly(labels, _MOST_SOUNDS, random)
     cuts = parallel_map(partial(_cut, hearing), [(i, sources[i]) for i in chosen], n_jobs)
-    loose = [cut.margins for cut in cuts if cut.margins is not None]
-    is_loose = len(loose) >= _LOOSE_SHARE * len(cuts)
+    has_margins = np.array([cut.margins is not None for cut in cuts])
+    shares = (np.bincount(labels[chosen], has_margins) / np.bincount(labels[chosen]))[
+        labels[chosen]
+    ]
+    # One clip cannot show whether a quiet part is background or its own, but its class can.
+    loose = shares >= (
+        _LOOSE_SHARE / 2 if has_margins.mean() >= _LOOSE_SHARE else _LOOSE_CLASS_SHARE
+    )
+    loose |= np.array([cut.is_surrounded for cut in cuts])
     folds = np.argsort(np.lexsort((random.rand(len(chosen)), labels[chosen]))) % N_FOLDS
     sounds = [
         Sound(cut.cleaned if is_loose else cut.trimmed, int(label), int(fold))
-        for cut, label, fold in zip(cuts, labels[chosen], folds, strict=True)
+        for cut, is_loose, label, fold in zip(cuts, loose, labels[chosen], folds, strict=True)
     ]
-    return Material(int(labels.max()) + 1, sounds, _joined(loose) if is_loose else [])
+    margins = [cut.margins for cut in compress(cuts, loose) if cut.margins is not None]
+    return Material(int(labels.max()) + 1, sounds, _joined(margins) if loose.mean() > 0.5 else [])
 
 
 def from_recordings(
@@ -138,18 +148,20 @@ def hear_stretch(
 
 class _Cut(NamedTuple):
     trimmed: np.ndarray
-    cleaned: np.ndarray  # Also rid of its background, if it has margins.
+    cleaned: np.ndarray  # Also cut to its active part, and rid of any background.
     margins: np.ndarray | None
+    is_surrounded: bool  # By long margins, on both sides.
 
 
 def _cut(hearing: Hearing, job: tuple[int, Source]) -> _Cut:
     power = hearing.clip(job[1], f"Clip {job[0]}")
-    trimmed, margins = _cleaned(_trimmed(power), None), margins_of(power)
+    (start, stop), margins = active_part(power), margins_of(power)
+    trimmed, sound = _cleaned(_trimmed(power), None), _trimmed(power[start : stop + 4])
     if margins is None:
-        return _Cut(trimmed, trimmed, None)
-    start, stop = active_part(power)
-    cleaned = _cleaned(_trimmed(power[start : stop + 4]), margins.mean(axis=0))
-    return _Cut(trimmed, cleaned, margins[:LONGEST_EVENT].copy())
+        return _Cut(trimmed, _cleaned(sound, None), None, False)
+    is_surrounded = min(start, len(power) - stop) >= _SURE_MARGIN
+    cleaned = _cleaned(sound, margins.mean(axis=0))
+    return _Cut(trimmed, cleaned, margins[:LONGEST_EVENT].copy(), is_surrounded)
 
 
 def _trimmed(power: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ _ALARMS = 0.3
 _EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.08, 0.1, 0.06, 0.65
 # Shares of the sounds.
 _STRANGERS, _OVERLAPS, _SHORTENED = 0.25, 0.85, 0.2
+_SHIFT, _STRETCH = 0.3, 0.08
 _STEPS_PER_SCENE = 500
 _GAP_STEPS = 12, 55
 _SNR_DB = -3, 15, 40  # Most events lie between the first two.
@@ -147,7 +148,7 @@ class SceneMaker:
         else:
             if len(amplitude) > 18 * self._timing.step and dice.random() < _SHORTENED:
                 amplitude = amplitude[: int(len(amplitude) * dice.uniform(0.5, 1))]
-            shift, speed = dice.gauss(0, 0.5), math.exp(dice.gauss(0, 0.1))
+            shift, speed = dice.gauss(0, _SHIFT), math.exp(dice.gauss(0, _STRETCH))
             sound = self._alter.varied(amplitude, dice, shift, speed, microphone)
         if lasting and can_last:
             return np.resize(sound, (dice.randint(*_LASTING_FRAMES), sound.shape[1])), label

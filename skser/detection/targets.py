@@ -6,6 +6,7 @@ from skser.detection.learned import N_HEADS
 from skser.numerics.events.proposals import ACTIVE, OFFSET, ONSET
 
 _MOST_CLASS_CURVES = 64
+_EMPTY_SHARE = 0.3
 
 
 def boundaries(n_steps: int, events: np.ndarray, step: int, n_classes: int) -> np.ndarray:
@@ -35,6 +36,18 @@ def proposals(spans: np.ndarray, events: np.ndarray, collar: int, n_classes: int
         np.maximum.at(best, events[:, 2], values.T.astype(np.float32))
     heads = overlap + with_onset - 0.4, 4 * overlap - 0.4, 6 * with_onset - 0.5
     return np.concatenate(heads).clip(0, 1).T.reshape(len(spans), N_HEADS * n_classes)
+
+
+def names(goals: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """From the proposals' heads: the rows that the namer learns from, and each row's class.
+
+    They are the proposals that start with an event and mostly hold it, and some that touch none.
+    """
+    exact, overlap, _ = np.split(goals, N_HEADS, axis=1)
+    good, empty = exact.max(axis=1) > 0.5, np.flatnonzero(~overlap.any(axis=1))
+    others = random.permutation(empty)[: int(_EMPTY_SHARE * good.sum()) + 1]
+    wanted = (exact == exact.max(axis=1, keepdims=True)) & good[:, None]
+    return np.union1d(np.flatnonzero(good), np.r_[0, others]), wanted.astype(np.float32)
 
 
 def ranks(spans: np.ndarray, labels: np.ndarray, events: np.ndarray, collar: int) -> np.ndarray:

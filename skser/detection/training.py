@@ -23,12 +23,20 @@ from skser.numerics.spectra.filterbank import Bands
 from skser.parallel import parallel_map, single_threaded_blas
 
 # For each of `n_scenes`.
-_FINDER_SCENES, _FINDER_STEPS, _LANDMARKS, _SMALL_STEPS, _ROWS = 0.6, 3.5, 3.5, 1.5, 75
+_FINDER_SCENES, _FINDER_STEPS, _SMALL_STEPS, _ROWS = 0.6, 3.5, 1.5, 75
 _MOST_LANDMARKS = 5000
 _FINDER_LAYERS = 192, 96
-_ALPHA, _GAMMA, _RELEVANCE = 0.05, 2.0, 0.35
+_ALPHA, _RELEVANCE = 0.05, 0.35
 _GOOD, _GOOD_LANDMARKS = 0.7, 0.7
 _FIRST_JUDGED_SCENE = 1 << 24  # The judge's scenes are new to the finders.
+
+
+class _Kernel(NamedTuple):
+    gamma: float
+    landmarks: float  # For each of `n_scenes`.
+
+
+_JUDGE, _NAMER, _WINDOWS = _Kernel(2.0, 2.8), _Kernel(1.0, 2.8), _Kernel(1.0, 2.5)
 
 
 class _Proposed(NamedTuple):
@@ -95,17 +103,25 @@ class Trainer:
         features = np.concatenate([scene.features for scene in scenes])
         scenes = [scene._replace(features=features[:0]) for scene in scenes]
         folds = np.repeat([scene.fold for scene in scenes], sizes)
-        judge, scores = self._judge(features, np.concatenate(goals), folds, self._n_classes, 1.0)
+        wanted = np.concatenate(goals)
+        judge, judged = self._machine(
+            features, wanted, folds, np.arange(len(folds)), self._n_classes, _JUDGE
+        )
+        taught, names = targets.names(wanted, np.random.default_rng(self._seed))
+        namer, named = self._machine(features, names, folds, taught, self._n_classes, _NAMER)
+        scores = np.hstack([judged, named])
         # A class that no fold lacks scores higher here than its new sounds will.
         by_scene = np.split(scores, np.cumsum(sizes)[:-1])
         for index, own in enumerate(by_scene):
-            own[:, np.tile(self._scenes.in_all_folds, learned.N_HEADS)] *= 0.3 + 0.1 * (index % 7)
+            own[:, np.tile(self._scenes.in_all_folds, learned.N_HEADS + 1)] *= 0.3 + 0.1 * (
+                index % 7
+            )
         with single_threaded_blas():
             ranker = self._ranker(scenes, by_scene)
             calibrator, min_score = self._calibrator(ranker, scenes, by_scene)
         windows = self._windows() if self._timing.lasting else None
         return LearnedListener(
-            self._bands, self._timing, finders, judge, ranker, calibrator, windows
+            self._bands, self._timing, finders, judge, namer, ranker, calibrator, windows
         ), min_score
 
     def _propose(self, finders: Sequence[Network]) -> list[_Proposed]:
@@ -131,36 +147,40 @@ class Trainer:
             scenes += parallel_map(make, numbers, self._n_jobs, "scene", local=True)
         return scenes
 
-    def _judge(
+    def _machine(
         self,
         features: np.ndarray,
         goals: np.ndarray,
         folds: np.ndarray,
+        taught: np.ndarray,
         n_classes: int,
-        size: float,
+        kernel: _Kernel,
     ) -> tuple[KernelMachine, np.ndarray]:
-        """A kernel ridge whose landmarks are mostly good examples, and its held-out scores."""
-        random = np.random.default_rng(self._seed)
-        good = goals[:, :n_classes].max(axis=1) > _GOOD
-        labels = np.where(good, goals[:, :n_classes].argmax(axis=1), -1)
-        scaling = kernel_scaling(features, labels, _GAMMA, _RELEVANCE * good.any(), len(features))
-        odds = np.where(
-            good,
-            _GOOD_LANDMARKS / max(good.sum(), 1),
-            (1 - _GOOD_LANDMARKS) / max((~good).sum(), 1),
+        """A kernel ridge of the rows `taught`, and all the rows' held-out scores.
+
+        Its landmarks are mostly good examples of the first `n_classes` targets.
+        """
+        own = goals[taught, :n_classes]
+        good = own.max(axis=1) > _GOOD
+        labels = np.where(good, own.argmax(axis=1), -1)
+        scaling = kernel_scaling(
+            features[taught], labels, kernel.gamma, _RELEVANCE * good.any(), len(taught)
         )
-        count = min(self._share(size * _LANDMARKS), _MOST_LANDMARKS, len(odds))
-        landmarks = random.choice(len(odds), count, replace=False, p=odds / odds.sum())
-        rows = np.arange(len(odds))
+        odds = np.where(good, _GOOD_LANDMARKS, 1 - _GOOD_LANDMARKS) / np.bincount(good)[1 * good]
+        count = min(self._share(kernel.landmarks), _MOST_LANDMARKS, len(taught))
+        landmarks = np.random.default_rng(self._seed).choice(
+            taught, count, False, odds / odds.sum()
+        )
+        weights = np.bincount(taught, minlength=len(features))
         return fit_kernel_machine(
             features,
             goals,
-            np.ones(len(rows)),
+            weights,
             folds,
             landmarks,
             scaling,
             _ALPHA,
-            rows,
+            np.arange(len(features)),
             self._n_jobs,
         )
 
@@ -209,7 +229,14 @@ class Trainer:
         size = min(0.2 + 0.08 * len(lasting), 1.0)
         made = parallel_map(make, range(self._share(1.5 * size)), self._n_jobs, "scene", local=True)
         features, goals, folds = (np.concatenate(parts) for parts in zip(*made, strict=True))
-        judge, scores = self._judge(features, goals, folds, len(lasting), size)
+        judge, scores = self._machine(
+            features,
+            goals,
+            folds,
+            np.arange(len(folds)),
+            len(lasting),
+            _WINDOWS._replace(landmarks=size * _WINDOWS.landmarks),
+        )
         with single_threaded_blas():
             inputs = learned.window_inputs(scores)
             return judge, fit_probability(inputs, goals.ravel(), self._small_steps, self._seed)

@@ -93,12 +93,14 @@ def fit_kernel_machine(
     landmarks = scaled(landmark_rows)
     with single_threaded_blas():
         problem = RidgeProblem(landmarks, alpha)
-    members = {fold: np.flatnonzero(folds == fold) for fold in np.unique(folds).tolist()}
+    members = {
+        fold: np.flatnonzero((folds == fold) & (weights > 0)) for fold in np.unique(folds).tolist()
+    }
     # At least two batches a fold, so that two threads share three folds evenly.
     batches = [
         (fold, batch)
         for fold, rows in members.items()
-        for batch in np.array_split(rows, min(len(rows), 2 + len(rows) // _ROWS_PER_BATCH))
+        for batch in np.array_split(rows, 2 + len(rows) // _ROWS_PER_BATCH)
     ]
     parts: dict[int, np.ndarray] = {}
     done = parallel_batches(equations, batches, n_jobs, _EQUATIONS_PER_JOB, "batch", local=True)

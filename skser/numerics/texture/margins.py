@@ -10,6 +10,7 @@ from skser.numerics.texture.sums import N_BANDS, N_ZONES
 _LEAD, _TAIL = 10, 40  # Frames kept around the sound, for its soft start and its decay.
 _LONG_MARGIN = 80
 _AUDIBLE, _LEVEL_RATIO = 1e-4, 2.5  # A margin against the peak, and its halves against each other.
+_PEAK_RATIO = 8.0  # Of the sound against its margins, in some zone. Steady sounds have less.
 _RANGE = 1e-3  # Anything further below the loudest moment is background.
 _MAX_CONTRAST = 3.0  # A sound's quiet parts then count as its own, however loud the rest is.
 _STEP = 2  # Frames that `_likeliest_part` takes together.
@@ -66,7 +67,9 @@ def margins_of(power: np.ndarray) -> np.ndarray | None:
     levels = margins.sum(axis=1)
     low, high = sorted(np.sort(half)[len(half) // 2] for half in np.array_split(levels, 2))
     audible = low > _AUDIBLE * power[start:stop].sum(axis=1).max()
-    return margins if audible and high < _LEVEL_RATIO * low else None
+    peaks = [zone_levels(part, _LEVEL_STEP).max(axis=0) for part in (power[start:stop], margins)]
+    stands_out = (peaks[0] > _PEAK_RATIO * peaks[1]).any()
+    return margins if audible and stands_out and high < _LEVEL_RATIO * low else None
 
 
 @kernel
