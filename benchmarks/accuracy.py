@@ -4,7 +4,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from benchmarks.common import NOISES, RATE, SETS, accuracy, evaluation, header, pair, real_set, row
+from benchmarks.common import (
+    NOISES,
+    RATE,
+    SETS,
+    accuracy,
+    calibration_error,
+    evaluation,
+    header,
+    pair,
+    real_set,
+    row,
+)
 from benchmarks.peer import Peer
 from skser import SoundEventClassifier
 from skser.methods import make_method
@@ -21,7 +32,7 @@ class Recorded(SoundEventClassifier):
         return self.classes_[probabilities.argmax(axis=1)]
 
 
-def calibration_error(name: str, known: bool) -> float:
+def pooled_calibration(name: str, known: bool) -> str:
     """Expected calibration error in 10 bins, pooled over the four conditions."""
     Recorded.confidences.clear()
     result, folds = evaluation(Recorded(), name, known=known), real_set(name).folds
@@ -32,9 +43,7 @@ def calibration_error(name: str, known: bool) -> float:
             for predicted in result.predictions.values()
         ]
     )
-    confidence = np.concatenate(Recorded.confidences)
-    bins = np.minimum(confidence * 10, 9).astype(int)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+    return calibration_error(np.concatenate(Recorded.confidences), right)
 
 
 def main() -> None:
@@ -56,7 +65,7 @@ def main() -> None:
             ]
             row(f"`{noise}`, {label}", *map(pair, means))
     header("Calibration", *(f"`{name}`" for name in SETS))
-    errors = [[f"{calibration_error(name, known):.3f}" for known in (True, False)] for name in SETS]
+    errors = [[pooled_calibration(name, known) for known in (True, False)] for name in SETS]
     row("Expected calibration error", *map(" / ".join, errors))
 
 

@@ -1,7 +1,8 @@
 """The real recordings, and Markdown tables."""
 
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,20 @@ def evaluation(
 
 def accuracy(model: Any, name: str, noise: str = "cafe", known: bool = True, **options: Any) -> Any:
     return evaluation(model, name, noise, known, **options).accuracy()
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> str:
+    """Expected calibration error in ten bins."""
+    bins = np.minimum(confidence * 10, 9).astype(int)
+    return f"{np.abs(np.bincount(bins, confidence - right)).sum() / len(right):.3f}"
+
+
+def run_parts(*parts: Callable[[], None]) -> None:
+    """Run the parts named on the command line, or all."""
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            print(f"\n## {part.__name__}")
+            part()
 
 
 def header(*columns: str) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import joblib
 import librosa
 import numpy as np
+from scipy.signal import fftconvolve
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -57,7 +58,7 @@ class Peer(ClassifierMixin, BaseEstimator):
         rows = [
             features(version)
             for clip in map(read, X)
-            for version in (clip, *(mix(clip, n, snr, random) for n in noises for snr in SNRS_DB))
+            for version in self.versions(clip, noises, random)
         ]
         labels = np.repeat(y, len(rows) // len(y))
         self.model_ = make_pipeline(StandardScaler(), SVC(C=10)).fit(rows, labels)
@@ -66,6 +67,32 @@ class Peer(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any, noise: Any = None) -> np.ndarray:
         return self.model_.predict([features(read(clip)) for clip in X])
+
+    def versions(self, clip: np.ndarray, noises: list[np.ndarray], random: Any) -> list[np.ndarray]:
+        return [clip, *(mix(clip, noise, snr, random) for noise in noises for snr in SNRS_DB)]
+
+
+class FieldPeer(Peer):
+    """Also trained on four copies from made-up rooms, two of them noisy, and two loose ones."""
+
+    def versions(self, clip: np.ndarray, noises: list[np.ndarray], random: Any) -> list[np.ndarray]:
+        far = [fftconvolve(clip, made_up_room(random))[: len(clip) + RATE // 4] for _ in range(4)]
+        far[2:] = [mix(each, noises[0], random.uniform(0, 20), random) for each in far[2:]]
+        loose = [np.pad(clip, random.integers(RATE // 2, 2 * RATE, 2)) for _ in range(2)]
+        loose = [mix(x, noises[0], 10 + 10 * np.log10(len(clip) / len(x)), random) for x in loose]
+        return [*super().versions(clip, noises[:1], random), *far, *loose]
+
+
+def made_up_room(random: Any) -> np.ndarray:
+    """A direct sound and a decaying noise, through a randomly coloured microphone."""
+    rt60 = random.uniform(0.15, 1.4)
+    t = np.arange(RATE // 2) / RATE
+    response = random.standard_normal(len(t)) * 10 ** (-3 * t / rt60)
+    response *= 10 ** random.uniform(-0.5, 0.5) / np.linalg.norm(response)
+    response[0] = 1
+    spectrum = np.fft.rfft(response)
+    colour_db = np.interp(np.log1p(np.arange(len(spectrum))), range(9), random.normal(0, 4, 9))
+    return np.fft.irfft(spectrum * 10 ** (colour_db / 20)).astype(np.float32)
 
 
 def main(command: str, folder: str, model_path: str) -> None:

@@ -3,7 +3,6 @@
 Only `headline` needs the real recordings.
 """
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -21,11 +20,11 @@ from sklearn.svm import SVC
 import skser
 from benchmarks import baselines, peer
 from benchmarks.baselines import clip_by_clip
-from benchmarks.common import RATE, SETS, header, real_noise, real_set, row
+from benchmarks.common import RATE, SETS, header, real_noise, real_set, row, run_parts
 from benchmarks.inputs import NOISE, clips, files, fit_and_predict
 from benchmarks.limits import limits
 from benchmarks.processes import commands, memory, startup
-from benchmarks.timing import Rival, compare, cores, race, start_table
+from benchmarks.timing import Rival, compare, cores, race, report, start_table
 from skser.datasets import make_sound_events
 
 
@@ -201,12 +200,12 @@ def headline() -> None:
             job = partial(
                 fit_and_predict, X=data.data, y=data.target, test=data.folds == 1, noise=noise
             )
-            both = peer.Peer(), skser.SoundEventClassifier()
-            for label, (theirs, ours) in {
-                "fit and predict": [partial(job, model) for model in both],
-                "predict 1 x 1 s": [partial(model.predict, [noise[:RATE]]) for model in both],
-            }.items():
-                compare({f"`{name}`, {label}": ours}, Rival("MFCC + SVM", theirs))
+            ours, plain, field = skser.SoundEventClassifier(), peer.Peer(), peer.FieldPeer()
+            timing, *theirs = race(*(partial(job, model) for model in (ours, plain, field)))
+            for label, other in zip(("MFCC + SVM", "Field peer"), theirs, strict=True):
+                report(f"`{name}`, fit and predict", timing, label, other.seconds)
+            one, other = (partial(model.predict, [noise[:RATE]]) for model in (ours, plain))
+            compare({f"`{name}`, predict 1 x 1 s": one}, Rival("MFCC + SVM", other))
 
 
 def search() -> None:
@@ -241,7 +240,4 @@ PARTS = (
 )
 
 if __name__ == "__main__":
-    for part in PARTS:
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            print(f"\n## {part.__name__}")
-            part()
+    run_parts(*PARTS)

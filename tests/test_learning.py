@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit
 from skser.numerics.learning.kernel_machine import fit_kernel_machine
 from skser.numerics.learning.network import Network, backpropagate, fit_probability
 from skser.numerics.learning.products import row_products
-from skser.numerics.learning.scaling import kernel_scaling
+from skser.numerics.learning.scaling import Scaling, kernel_scaling
 
 
 @given(n=st.integers(1, 140), m=st.integers(1, 20), k=st.integers(1, 300))
@@ -50,7 +50,7 @@ def test_a_network_recovers_known_probabilities(random):
 
 def test_held_out_scores_are_those_of_a_fit_without_the_fold(random):
     X, targets, folds = random.normal(size=(90, 4)), random.random((90, 2)), np.arange(90) % 3
-    scaling, landmarks = (np.zeros(4), np.full(4, 2.0)), np.arange(30)
+    scaling, landmarks = Scaling(np.zeros(4), np.full(4, 2.0), np.ones(4)), np.arange(30)
 
     def fit(weights):
         return fit_kernel_machine(
@@ -66,7 +66,6 @@ def test_held_out_scores_are_those_of_a_fit_without_the_fold(random):
 def test_scaling_gives_the_mean_distance_and_favours_telling_features(relevance, random):
     labels = np.arange(400) % 2
     X = np.column_stack([labels + random.normal(0, 0.2, 400), 50 * random.normal(size=400)])
-    mean, scale = kernel_scaling(X, labels, 3.0, relevance, 400)
-    scaled = (X - mean) / scale
-    assert ((scaled[:, None] - scaled) ** 2).sum(axis=2).mean() == pytest.approx(3)
+    scaled = kernel_scaling(X, labels, 3.0, relevance, 400).apply(X)
+    assert ((scaled[:, None] - scaled) ** 2).sum(axis=2).mean() == pytest.approx(3, rel=1e-3)
     assert (scaled[:, 0].std() > 5 * scaled[:, 1].std()) == bool(relevance)

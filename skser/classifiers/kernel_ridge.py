@@ -38,7 +38,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
     gamma : float
         The kernel is `exp(-gamma * d)`, with squared distances `d` scaled to a mean of 1.
     relevance : float
-        Each feature weighs its Fisher ratio to this power. With 0, all weigh the same.
+        Each feature weighs its Fisher ratio to this power. With 0, all weigh the same. Otherwise
+        values are also held to three deviations from the mean.
     n_landmarks : int
         The training samples that the model is built on, drawn evenly from the classes.
     random_state : int, RandomState or None
@@ -61,8 +62,8 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         The top score that 94% of held-out samples reach. The first row of a group stands for it.
     """
 
-    mean_ = property(attrgetter("machine_.mean"))
-    scale_ = property(attrgetter("machine_.scale"))
+    mean_ = property(attrgetter("machine_.scaling.mean"))
+    scale_ = property(attrgetter("machine_.scaling.scale"))
     landmarks_ = property(attrgetter("machine_.landmarks"))
     landmark_squares_ = property(attrgetter("machine_.landmark_squares"))
     dual_coef_ = property(attrgetter("machine_.dual_coef"))
@@ -106,7 +107,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         random = check_random_state(self.random_state)
         groups = np.arange(len(y)) if groups is None else groups
         folds, sizes = _inner_folds(labels, groups, random)
-        mean, scale = kernel_scaling(X, labels, self.gamma, self.relevance, sizes.sum())
+        scaling = kernel_scaling(X, labels, self.gamma, self.relevance, sizes.sum())
         weights = (sizes.sum() / len(sizes) / np.bincount(labels))[labels]
         others = X[:0] if outliers is None else validate_queries(self, outliers, (X.dtype.type,))
         n_others = min(len(others), int(_OUTLIER_LANDMARK_SHARE * self.n_landmarks))
@@ -123,7 +124,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
             np.r_[weights, np.full(len(others), weights.mean())],
             np.r_[folds, np.arange(len(others)) * _N_FOLDS // max(len(others), 1)],
             np.concatenate(landmarks),
-            (mean, scale),
+            scaling,
             self.alpha,
             held_out,
             self.n_jobs,

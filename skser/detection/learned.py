@@ -24,7 +24,7 @@ N_FINDERS = 2
 N_HEADS = 3
 """Scores of each class: that a proposal is its event, overlaps one, and starts with one."""
 
-_N_RANK_INPUTS = N_HEADS + 6 + N_CUES
+_N_RANK_INPUTS = N_HEADS + 8 + N_CUES
 _LEAST_SCORE, _LEAST_RANK = 0.03, 0.05
 _SILENCE = 1e-16
 
@@ -64,7 +64,7 @@ class LearnedListener:
         proposals = Proposals(*(part[audible] for part in proposals))
         features = description.describe(heard.power, proposals.spans, self.timing.step)
         scores = np.hstack([self.judge.scores(features), self.namer.scores(features)])
-        return ranked(self.ranker, scores, proposals, self.timing.step)
+        return ranked(self.ranker, scores, with_cues(proposals, features), self.timing.step)
 
     def probabilities(self, chosen: np.ndarray) -> np.ndarray:
         return expit(self.calibrator.logits(calibrator_inputs(chosen))[:, 0])
@@ -131,6 +131,12 @@ def boundary_curves(
     return expit(sum(finder.logits(inputs) for finder in finders) / np.float32(len(finders)))
 
 
+def with_cues(proposals: Proposals, features: np.ndarray) -> Proposals:
+    """The proposals with the ranker's cues. A faint event is excused a low score, a loud one not."""
+    cues = [_logit(proposals.cues) / 3, description.contrasts(features) / 3 - 1]
+    return proposals._replace(cues=np.hstack(cues))
+
+
 def rank_inputs(
     scores: np.ndarray, proposals: Proposals, step: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -156,7 +162,7 @@ def rank_inputs(
         names[rows, best[rows, 1 - places]],
         total[rows],
         np.log((spans[:, 1] - spans[:, 0]) / step) / 2 - 1,
-        _logit(proposals.cues[rows]) / 3,
+        proposals.cues[rows],
     ]
     return np.column_stack(columns), rows, labels
 

@@ -15,10 +15,11 @@ from skser.numerics.texture.copies import stranger
 # Shares of the scenes.
 _RECORDED, _SITE, _ROOM, _MICROPHONE, _CUT = 0.6, 0.7, 0.4, 0.25, 0.05
 _ALARMS = 0.3
-_EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.08, 0.1, 0.06, 0.65
+_EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.06, 0.06, 0.04, 0.7
 # Shares of the sounds.
 _STRANGERS, _OVERLAPS, _SHORTENED = 0.25, 0.85, 0.2
-_SHIFT, _STRETCH = 0.3, 0.08
+_SHIFT, _STRETCH = 0.45, 0.1
+_STRANGER_DB = 5  # Faint strangers pass for background, and loud ones are the ones to learn.
 _STEPS_PER_SCENE = 500
 _GAP_STEPS = 12, 55
 _SNR_DB = -3, 15, 40  # Most events lie between the first two.
@@ -119,6 +120,7 @@ class SceneMaker:
             end, may_overlap = max(end, start + len(sound)), not may_overlap
             energy = mean_power(sound) * len(sound)
             snr_db = dice.uniform(*(_SNR_DB[:2] if dice.random() < 0.85 else _SNR_DB[1:]))
+            snr_db += _STRANGER_DB * (label == _STRANGER)
             gain = level * 10 ** (snr_db / 10) * len(sound)
             if in_room:
                 sound = self._alter.in_room(sound, dice, 100)

@@ -6,7 +6,7 @@ from skser.detection.learned import N_HEADS
 from skser.numerics.events.proposals import ACTIVE, OFFSET, ONSET
 
 _MOST_CLASS_CURVES = 64
-_EMPTY_SHARE = 0.3
+_EMPTY_SHARE = 0.6
 
 
 def boundaries(n_steps: int, events: np.ndarray, step: int, n_classes: int) -> np.ndarray:

@@ -27,6 +27,11 @@ _FINDER_SCENES, _FINDER_STEPS, _SMALL_STEPS, _ROWS = 0.6, 3.5, 1.5, 75
 _MOST_LANDMARKS = 5000
 _FINDER_LAYERS = 192, 96
 _ALPHA, _RELEVANCE = 0.05, 0.35
+# Real strangers come nearer to a class than made-up ones, and the fewer the classes, the more of
+# the world's sounds are strangers. So much is taken off the log odds of a lone class's events.
+# Annotated recordings have shown some of the real ones.
+_STRANGER_PRIOR, _FALL_WITH_CLASSES, _SHARE_IF_RECORDED = 2.8, 0.7, 0.3
+_LEAST_MIN_SCORE = 0.36
 _GOOD, _GOOD_LANDMARKS = 0.7, 0.7
 _FIRST_JUDGED_SCENE = 1 << 24  # The judge's scenes are new to the finders.
 
@@ -36,7 +41,7 @@ class _Kernel(NamedTuple):
     landmarks: float  # For each of `n_scenes`.
 
 
-_JUDGE, _NAMER, _WINDOWS = _Kernel(2.0, 2.8), _Kernel(1.0, 2.8), _Kernel(1.0, 2.5)
+_JUDGE, _NAMER, _WINDOWS = _Kernel(1.8, 2.8), _Kernel(1.6, 2.8), _Kernel(1.0, 2.5)
 
 
 class _Proposed(NamedTuple):
@@ -56,6 +61,8 @@ class Trainer:
     ):
         self._timing = Timing.of(material)
         self._scenes = SceneMaker(material, self._timing, bands, seed)
+        share = _SHARE_IF_RECORDED if material.pieces else 1
+        self._stranger_prior = share * _STRANGER_PRIOR / material.n_classes**_FALL_WITH_CLASSES
         self._bands, self._n_classes = bands, material.n_classes
         self._n_scenes, self._seed, self._n_jobs = n_scenes, seed, n_jobs
 
@@ -136,7 +143,8 @@ class Trainer:
             if self._n_scenes < 100 or not number % 50:  # Weak finders must not starve the judge.
                 curves = np.maximum(curves, targets.boundaries(len(curves), events, step, 0))
             found = propose(curves, 0, len(curves), step, longest, learned.N_ONSETS)
-            return _Proposed(found, describe(power, found.spans, step), events, fold)
+            features = describe(power, found.spans, step)
+            return _Proposed(learned.with_cues(found, features), features, events, fold)
 
         scenes: list[_Proposed] = []
         while (
@@ -164,7 +172,11 @@ class Trainer:
         good = own.max(axis=1) > _GOOD
         labels = np.where(good, own.argmax(axis=1), -1)
         scaling = kernel_scaling(
-            features[taught], labels, kernel.gamma, _RELEVANCE * good.any(), len(taught)
+            features[taught],
+            labels,
+            kernel.gamma * (1 + 1.2 / n_classes),
+            _RELEVANCE * good.any(),
+            len(taught),
         )
         odds = np.where(good, _GOOD_LANDMARKS, 1 - _GOOD_LANDMARKS) / np.bincount(good)[1 * good]
         count = min(self._share(kernel.landmarks), _MOST_LANDMARKS, len(taught))
@@ -209,6 +221,7 @@ class Trainer:
             right.append(targets.are_right(chosen, scene.events, timing.collar))
         rows, are_right = np.vstack(inputs), np.hstack(right)
         calibrator = fit_probability(rows, are_right, self._small_steps, self._seed)
+        calibrator.biases[-1] -= self._stranger_prior
         n_events = sum(len(scene.events) for scene in scenes)
         return calibrator, _best_threshold(
             expit(calibrator.logits(rows)[:, 0]), are_right, n_events
@@ -253,4 +266,4 @@ def _best_threshold(probabilities: np.ndarray, are_right: np.ndarray, n_events: 
     """For calibrated probabilities it is half the best F1, which is steadier than its own place."""
     order = np.argsort(-probabilities)
     f1 = 2 * np.cumsum(are_right[order]) / (np.arange(1, len(order) + 1) + n_events)
-    return round(max(float(f1.max(initial=0)) / 2, 0.3), 3)
+    return round(max(float(f1.max(initial=0)) / 2, _LEAST_MIN_SCORE), 3)

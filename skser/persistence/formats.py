@@ -47,7 +47,9 @@ def _read_version_1(header: Settings, arrays: Arrays) -> SavedModel:
     }
     settings |= dict.fromkeys(["sample_rate", "analysis_rate"], parameters["sample_rate"])
     model = SavedModel(settings, {"floor": np.zeros(48, np.float32)}, "classifier", 1)
-    return model.with_part("ridge", State(ridge, arrays))
+    return model.with_part(
+        "ridge", State(ridge, {**arrays, "bound": np.full(len(arrays["mean"]), 1e30)})
+    )
 
 
 def _read_version_2(header: Settings, arrays: Arrays) -> SavedModel:

@@ -29,6 +29,16 @@ def describe(power: np.ndarray, spans: np.ndarray, step: int) -> np.ndarray:
     return np.hstack([textures(power, spans, _LEAD, _TAIL), _outlines(power, spans, _unit(step))])
 
 
+def contrasts(features: np.ndarray) -> np.ndarray:
+    """From `describe`: how far each proposal stands above the quieter of its two sides.
+
+    The columns are the mean and the most over the zones, in doublings of power.
+    """
+    parts = features[:, -_N_OUTLINE:][:, : _N_PARTS * N_ZONES].reshape(-1, _N_PARTS, N_ZONES)
+    rises = -np.minimum(parts[:, 0], parts[:, -1])
+    return np.column_stack([rises.mean(axis=1), rises.max(axis=1)])
+
+
 def textures(power: np.ndarray, spans: np.ndarray, lead: int = 0, tail: int = 0) -> np.ndarray:
     rows = [np.empty((0, len(texture_names())), np.float32)]
     for batch in in_batches(spans.tolist(), _SPANS_AT_ONCE):

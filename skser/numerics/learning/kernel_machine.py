@@ -8,6 +8,7 @@ import numpy as np
 from skser.numerics.learning.kernel_space import rbf, rbf_of_products, squared_norms
 from skser.numerics.learning.products import row_products
 from skser.numerics.learning.ridge import RidgeProblem
+from skser.numerics.learning.scaling import Scaling
 from skser.parallel import in_batches, parallel_batches, parallel_map, single_threaded_blas
 from skser.persistence.state import State
 
@@ -17,10 +18,9 @@ _EQUATIONS_PER_JOB = 4  # Held at once, each a matrix of n_landmarks squared.
 
 
 class KernelMachine(NamedTuple):
-    """`exp(-|(x - mean) / scale - landmarks|^2) @ dual_coef + intercept`."""
+    """`exp(-|scaling.apply(x) - landmarks|^2) @ dual_coef + intercept`."""
 
-    mean: np.ndarray
-    scale: np.ndarray
+    scaling: Scaling
     landmarks: np.ndarray
     landmark_squares: np.ndarray
     dual_coef: np.ndarray  # In Fortran order, which `row_products` reads fastest.
@@ -32,7 +32,7 @@ class KernelMachine(NamedTuple):
         for rows, out in zip(
             *(in_batches(a, _ROWS_SCORED_AT_ONCE) for a in (X, scores)), strict=True
         ):
-            scaled = ((rows - self.mean) / self.scale).astype(self.landmarks.dtype, copy=False)
+            scaled = self.scaling.apply(rows).astype(self.landmarks.dtype, copy=False)
             products = row_products(scaled, self.landmarks)
             values = rbf_of_products(products, squared_norms(scaled), self.landmark_squares)
             np.add(row_products(values, self.dual_coef.T), self.intercept, out=out)
@@ -44,20 +44,27 @@ class KernelMachine(NamedTuple):
         return self._replace(dual_coef=dual_coef, intercept=self.intercept * gains)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {name: array for name, array in self._asdict().items() if name != "landmark_squares"}
+        fitted = {
+            "landmarks": self.landmarks,
+            "dual_coef": self.dual_coef,
+            "intercept": self.intercept,
+        }
+        return self.scaling._asdict() | fitted
 
     @classmethod
     def from_state(cls, state: State, n_features: int | None, n_targets: int) -> "KernelMachine":
         """The machine whose `arrays` the state holds."""
         landmarks = state.array("landmarks", None, n_features)
         landmarks = np.ascontiguousarray(landmarks, np.result_type(landmarks, np.float32))
-        mean, scale = (state.array(name, landmarks.shape[1]) for name in ("mean", "scale"))
+        mean, scale, bound = (state.array(name, landmarks.shape[1]) for name in Scaling._fields)
         if not (scale > 0).all():
             raise ValueError("its scale is not positive")
         dual_coef = state.array("dual_coef", len(landmarks), n_targets)
         dual_coef = np.asfortranarray(dual_coef, landmarks.dtype)
         intercept = state.array("intercept", n_targets)
-        return cls(mean, scale, landmarks, squared_norms(landmarks), dual_coef, intercept)
+        return cls(
+            Scaling(mean, scale, bound), landmarks, squared_norms(landmarks), dual_coef, intercept
+        )
 
 
 def fit_kernel_machine(
@@ -66,16 +73,15 @@ def fit_kernel_machine(
     weights: np.ndarray,
     folds: np.ndarray,
     landmark_rows: np.ndarray,
-    scaling: tuple[np.ndarray, np.ndarray],
+    scaling: Scaling,
     alpha: float,
     held_out: np.ndarray,
     n_jobs: int | None,
 ) -> tuple[KernelMachine, np.ndarray]:
     """The machine from all rows, and the scores of the rows `held_out` without their own fold."""
-    mean, scale = scaling
 
     def scaled(rows: np.ndarray) -> np.ndarray:
-        return ((X[rows] - mean) / scale).astype(np.float32, copy=False)
+        return scaling.apply(X[rows]).astype(np.float32, copy=False)
 
     def equations(batch: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
         fold, rows = batch
@@ -111,5 +117,5 @@ def fit_kernel_machine(
     dual_coef, intercept = solutions[0]
     squares = squared_norms(landmarks)
     return KernelMachine(
-        mean, scale, landmarks, squares, np.asfortranarray(dual_coef), intercept
+        scaling, landmarks, squares, np.asfortranarray(dual_coef), intercept
     ), scores

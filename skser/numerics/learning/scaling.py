@@ -1,21 +1,37 @@
 """The scale of each feature in an RBF kernel."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from skser.parallel import in_batches
 
 _ROWS_PER_BATCH = 2048
+_DEVIATIONS = 3
 _LEAST_SHARE = 0.05  # Keeps the Fisher ratios between about 1/20 and 20.
+
+
+class Scaling(NamedTuple):
+    """Features as a kernel sees them. `bound` keeps one wild value from outweighing the rest."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    bound: np.ndarray
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        scaled = (X - self.mean) / self.scale
+        return np.maximum(np.minimum(scaled, self.bound, out=scaled), -self.bound, out=scaled)
 
 
 def kernel_scaling(
     X: np.ndarray, labels: np.ndarray, gamma: float, relevance: float, n_independent: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `mean` and `scale` that give `(X - mean) / scale` a mean squared distance of `gamma`.
+) -> Scaling:
+    """The scaling that gives the rows of `X` a mean squared distance of `gamma`.
 
     Features are standardised, and weigh their Fisher ratio to the power `relevance`. Rows with a
     negative label do not count towards that ratio. The others come from `n_independent` samples.
+    With `relevance`, values are also held to three deviations.
     """
     mean, variance = _moments(X)
     deviation = np.sqrt(variance)
@@ -27,7 +43,9 @@ def kernel_scaling(
         share = _share_between_classes(rows, labels[labelled], n_independent)
         weights = ((share + _LEAST_SHARE) / (1 - share + _LEAST_SHARE)) ** relevance
     width = np.sqrt(2 * max(np.sum(weights[varies] ** 2), 1e-3) / gamma)
-    return mean, (np.where(varies, deviation, 1) * width / weights).astype(X.dtype)
+    scale = np.where(varies, deviation, 1) * width / weights
+    bound = (_DEVIATIONS if relevance else 1e15) * weights / width
+    return Scaling(mean, scale.astype(X.dtype), bound.astype(X.dtype))
 
 
 def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
