@@ -26,6 +26,7 @@ from skser.protocols import Label
 from skser.validation import check_fitted
 
 _RELEVANCE = 0.35
+_LANDMARKS_PER_CLIP, _FEW_LANDMARKS = 6, 800  # More would slow a small set, and gain it little.
 _OUTLIERS_PER_CLIP, _FEWEST_OUTLIERS = 3, 90
 # The score under which a clip has no class follows the held-out ones, which come from a third
 # fewer clips. Easy training clips must not make it refuse the field's.
@@ -56,7 +57,7 @@ class SoundEventClassifier(ClipModel):
     snr_range_db : (float, float)
         The lowest and highest SNR of the noisy copies.
     alpha, gamma, n_landmarks
-        As in `CalibratedKernelRidge`.
+        As in `CalibratedKernelRidge`. A small set gets fewer landmarks.
     random_state : int, RandomState or None
     n_jobs : int, optional
         Threads; by default one for each core.
@@ -78,11 +79,11 @@ class SoundEventClassifier(ClipModel):
         *,
         sample_rate: float | None = None,
         outlier_label: Label | None = None,
-        n_copies: int = 17,
-        snr_range_db: tuple[float, float] = (-5.0, 25.0),
-        alpha: float = 0.01,
-        gamma: float = 1.0,
-        n_landmarks: int = 1500,
+        n_copies: int = 20,
+        snr_range_db: tuple[float, float] = (-4.0, 22.0),
+        alpha: float = 0.005,
+        gamma: float = 0.8,
+        n_landmarks: int = 2000,
         random_state: Seed = 0,
         n_jobs: int | None = -1,
     ):
@@ -125,7 +126,9 @@ class SoundEventClassifier(ClipModel):
             self.alpha,
             gamma=self.gamma,
             relevance=_RELEVANCE,
-            n_landmarks=self.n_landmarks,
+            n_landmarks=min(
+                self.n_landmarks, max(_LANDMARKS_PER_CLIP * len(labels), _FEW_LANDMARKS)
+            ),
             random_state=ridge_seed,
             n_jobs=self.n_jobs,
         )

@@ -132,7 +132,7 @@ def boundary_curves(
 
 
 def with_cues(proposals: Proposals, features: np.ndarray) -> Proposals:
-    """The proposals with the ranker's cues. A faint event is excused a low score, a loud one not."""
+    """With the ranker's cues. A faint event is excused a low score, and a loud one is not."""
     cues = [_logit(proposals.cues) / 3, description.contrasts(features) / 3 - 1]
     return proposals._replace(cues=np.hstack(cues))
 

@@ -40,8 +40,8 @@ class GammatoneTexture(ClipFeatures):
     ) -> np.ndarray:
         """Features of each clip and then of its copies: (n_clips, 1 + n_copies, n_features).
 
-        The first copy is the clip cropped to its sound. The others go through made-up rooms,
-        microphones and noises. If `noise` gives any number of recordings, three noisy copies in
+        Copies go through made-up rooms, microphones and noises, and some are cropped to the
+        sound. If `noise` gives any number of recordings, three noisy copies in
         four get excerpts of those instead.
         """
         check_is_fitted(self)

@@ -131,4 +131,6 @@ def _views(
     if floor.any():
         level = _FLOOR_SHARE * floor * sound.sum(axis=1).max()
         sound = cropped(over_floor(np.pad(sound, (_FLOOR_MARGINS, (0, 0))), level, hearing.bands))
+    if len(sound) == len(whole) and not floor.any():
+        return sums_of([whole], 1).repeat(2, axis=0), excess_db
     return sums_of([whole, sound], 2), excess_db

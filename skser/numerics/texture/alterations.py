@@ -26,7 +26,8 @@ from skser.numerics.texture.noises import (
 from skser.numerics.texture.sums import N_BANDS
 
 _CHOICES = 512  # Of each kind of colour, and of rooms.
-_TILT_DB, _MICROPHONE_DB = 2.0, 3.0
+_TILT_DB, _MICROPHONE_DB = 2.0, 4.5
+_ROOM_DB = 6.0, 3.0  # Broad and narrow colouring, by walls and by reflections.
 _RT60_SECONDS = 0.2, 1.4
 _TAIL_DB = -10.0, 12.0  # Against the direct sound.
 
@@ -38,6 +39,7 @@ class _Palette(NamedTuple):
     microphones: np.ndarray
     noise_colours: np.ndarray
     room_decays: np.ndarray
+    room_colours: np.ndarray
 
 
 class Alterations:
@@ -68,7 +70,10 @@ class Alterations:
         decays = _palette(self.bands).room_decays[dice.randrange(_CHOICES)]
         gain = 10 ** (dice.uniform(*_TAIL_DB) / 10)
         delay, start = dice.randint(1, 2), dice.randrange(len(white))
-        return _reverberant(power, n_tail_frames, decays, gain, delay, white, cosines, start)
+        colour = _palette(self.bands).room_colours[dice.randrange(_CHOICES)]
+        return _reverberant(
+            power * colour, n_tail_frames, decays, gain, delay, white, cosines, start
+        )
 
     def noise(
         self, n_frames: int, dice: Dice, from_site: bool, shift: float = 0.0, speed: float = 1.0
@@ -139,6 +144,7 @@ def _palette(bands: Bands) -> _Palette:
         power_gains(microphones),
         random_colours(bands, _CHOICES, random),
         power_gains(-60 * bands.frame_seconds / rt60),
+        power_gains(_ROOM_DB[0] * curves(6) + _ROOM_DB[1] * curves(24)),
     )
 
 

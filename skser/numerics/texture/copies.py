@@ -11,7 +11,7 @@ from skser.numerics.texture.alterations import Alterations, mean_power
 from skser.numerics.texture.margins import cropped
 
 # The share of copies that get each treatment.
-_SHARES = {"noise": 0.7, "room": 0.5, "microphone": 0.5, "cut": 0.2, "loose": 0.2, "crop": 0.5}
+_SHARES = {"noise": 0.75, "room": 0.55, "microphone": 0.5, "cut": 0.12, "loose": 0.12, "crop": 0.5}
 _SITE_SHARE = 0.75
 _SHIFT_BANDS = 0.3
 _TIGHT_MARGIN, _LOOSE_MARGIN, _ROOM_TAIL = 40, 400, 100  # The most frames of each.
@@ -25,14 +25,14 @@ def copies_of(
     alterations: Alterations,
     dice: Dice,
 ) -> Iterator[np.ndarray]:
-    """The clip cropped to its sound, and then `count - 1` versions from the field."""
-    if not count:
-        return
-    yield cropped(power)
+    """Versions from the field, the first being just the sound if the clip has long margins."""
+    if count and len(sound := cropped(power)) < len(power):
+        count -= 1
+        yield sound
     amplitude, (low, high) = np.sqrt(power), snr_range_db
     # Each treatment goes to its share of every clip's copies, at SNRs spread over the range.
-    lots = {name: _spread(count - 1, dice) for name in _SHARES}
-    for copy in range(count - 1):
+    lots = {name: _spread(count, dice) for name in _SHARES}
+    for copy in range(count):
         gets = {name for name, share in _SHARES.items() if lots[name][copy] < share}
         shift = dice.gauss(0, _SHIFT_BANDS)
         sound = alterations.varied(amplitude, dice, shift, microphone="microphone" in gets)

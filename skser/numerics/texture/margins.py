@@ -8,7 +8,7 @@ from skser.numerics.compiled import kernel
 from skser.numerics.texture.sums import N_BANDS, N_ZONES
 
 _LEAD, _TAIL = 10, 40  # Frames kept around the sound, for its soft start and its decay.
-_LONG_MARGIN = 80
+_LONG_MARGIN, _ONE_SIDED = 80, 5  # A margin on one side alone must be that many times as long.
 _AUDIBLE, _LEVEL_RATIO = 1e-4, 2.5  # A margin against the peak, and its halves against each other.
 _PEAK_RATIO = 8.0  # Of the sound against its margins, in some zone. Steady sounds have less.
 _RANGE = 1e-3  # Anything further below the loudest moment is background.
@@ -29,16 +29,19 @@ class Background(NamedTuple):
         levels = np.sort(zone_levels(power, _LEVEL_STEP), axis=0)
         return cls(levels[len(levels) // 4], levels[int(0.995 * len(levels))])
 
-    def fitted_to(self, power: np.ndarray) -> tuple[np.ndarray, float]:
+    def fitted_to(self, power: np.ndarray) -> tuple[np.ndarray | None, float]:
         """The highest that this noise can reach in a clip, and the clip's dB above that.
 
         The segment's own level says nothing, so it gets the gain that just fits under the clip.
+        If the clip's quiet parts have another spectrum, they are not this noise, and the highest
+        is None.
         """
         levels = np.sort(zone_levels(power, _LEVEL_STEP), axis=0)
         audible = self.usual > 1e-5 * self.usual.max()
         gains = np.sort((levels[len(levels) // 4] / self.usual)[audible])
         ceiling = gains[len(gains) // 4] * (self.highest + 1e-5 * self.highest.max())
-        return ceiling, float(10 * np.log10((levels[-1] / ceiling).max()))
+        agree = gains[len(gains) * 3 // 4] < _LEVEL_RATIO * gains[len(gains) // 8]
+        return ceiling if agree else None, float(10 * np.log10((levels[-1] / ceiling).max()))
 
 
 def active_part(power: np.ndarray, floor: np.ndarray | None = None) -> tuple[int, int]:
@@ -51,10 +54,16 @@ def active_part(power: np.ndarray, floor: np.ndarray | None = None) -> tuple[int
 
 
 def cropped(power: np.ndarray, ceiling: np.ndarray | None = None) -> np.ndarray:
-    """The sound with short margins. Long ones may hold anything under a noise's `ceiling`."""
+    """The sound without any long margins, which may hold anything under a noise's `ceiling`.
+
+    Short ones stay: they are as likely to be a soft start or a room's tail.
+    """
     start, stop = active_part(power, ceiling)
     if ceiling is not None and min(start, len(power) - stop) < _LONG_MARGIN:
         start, stop = active_part(power)
+    shorter, longer = sorted([start, len(power) - stop])
+    if shorter < _LONG_MARGIN and longer < _ONE_SIDED * _LONG_MARGIN:
+        return power
     return power[max(start - _LEAD, 0) : stop + _TAIL]
 
 
