@@ -4,7 +4,6 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from skser.audio.batch import pair_with_noise
@@ -18,6 +17,7 @@ from skser.features.texture import GammatoneTexture
 from skser.features.versions import plain_features, training_features, view_features
 from skser.fitting import unfitted_on_failure
 from skser.numerics.learning.calibration import softmax
+from skser.numerics.learning.open_set import doubted, evidence_lead, presence_of
 from skser.numerics.texture.features import texture_names
 from skser.numerics.texture.sums import N_BANDS
 from skser.parameters import Seed, check_counts, check_positive, check_values
@@ -28,14 +28,7 @@ from skser.validation import check_fitted
 _RELEVANCE = 0.35
 _LANDMARKS_PER_CLIP, _FEW_LANDMARKS = 6, 800  # More would slow a small set, and gain it little.
 _OUTLIERS_PER_CLIP, _FEWEST_OUTLIERS = 3, 90
-# The score under which a clip has no class follows the held-out ones, which come from a third
-# fewer clips. Easy training clips must not make it refuse the field's.
-_ALL_CLIPS_GAIN, _THRESHOLDS = 0.05, (0.2, 0.51)
-_SCORE_WIDTH = 0.07  # Of the logistic step at the threshold.
-_TRUST_MARGIN = 0.13  # A clip just under the threshold still mostly has the right label.
 _TWO_VIEWS = 1.2  # The mean of two views is surer than the single ones that set the sharpness.
-# A clip that rises no further above its noise segment needs that much more score.
-_BACKGROUND_DB, _BACKGROUND_PENALTY = 2.0, 0.25
 
 
 class SoundEventClassifier(ClipModel):
@@ -154,17 +147,9 @@ class SoundEventClassifier(ClipModel):
         features, excess_db = view_features(self.hearing_, entries, self.floor_, self.n_jobs)
         scores = ridge.class_scores(features.reshape(2 * len(entries), -1))
         scores = (scores[0::2] + scores[1::2]) / 2
-        threshold = min(max(ridge.low_score_ + _ALL_CLIPS_GAIN, _THRESHOLDS[0]), _THRESHOLDS[1])
-        lead = scores.max(axis=1) - threshold
-        lead -= _BACKGROUND_PENALTY * expit(_BACKGROUND_DB - excess_db)
-        lead[excess_db == -np.inf] = -np.inf  # Silence.
-        presence = expit(lead / _SCORE_WIDTH)
-        # What is not trusted is shared out evenly. A trace of trust keeps the classes' order.
-        trust = expit((lead + _TRUST_MARGIN) / _SCORE_WIDTH).clip(1e-6)[:, None]
-        shares = (
-            trust * softmax(_TWO_VIEWS * ridge.sharpness_ * scores) + (1 - trust) / scores.shape[1]
-        )
-        return Assessment(shares, presence, presence >= 0.5)
+        lead = evidence_lead(scores, ridge.low_score_, excess_db)
+        shares = doubted(softmax(_TWO_VIEWS * ridge.sharpness_ * scores), lead)
+        return Assessment(shares, presence_of(lead), lead >= 0)
 
     def export_state(self) -> SavedModel:
         """Everything that `from_state` needs to predict as this model does."""
