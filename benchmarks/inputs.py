@@ -41,14 +41,3 @@ def fit_and_predict(model: Any, X: Any, y: np.ndarray, test: np.ndarray, noise: 
 def class_folders() -> Path:
     """The folder of 200 files of 5 s."""
     return Path(files(200, 5)[0][0]).parents[1]
-
-
-def hour_of_flac() -> Path:
-    """A recording with an event every four seconds."""
-    path, minute = Path(SCRATCH.name, "hour.flac"), np.resize(NOISE, 60 * RATE) / 20
-    for start, event in zip(range(0, 55 * RATE, 4 * RATE), clips(200, 1)[0][::14], strict=False):
-        minute[start : start + RATE] += event
-    with soundfile.SoundFile(path, "w", 44100, 1) as file:
-        for block in [soxr.resample(minute, RATE, 44100)] * 60:
-            file.write(block)
-    return path

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.common import RATE, SETS, accuracy, header, row
-from skser import ScaleFrequencyMap, make_maps_pipeline
+from skser import MFCC, ScaleFrequencyMap, make_maps_pipeline
 from skser.methods import make_method
 
 
@@ -57,6 +57,8 @@ def kernels() -> list[tuple[str, Any, Any]]:
 
 
 def systems() -> list[tuple[str, Any, Any]]:
+    as_published = make_maps_pipeline(n_jobs=-1)
+    as_published.set_params(features__mfcc=MFCC(), features__mfcc_weight=1)
     return [
         (label, figure, make_method(method, RATE, -1) if method else SegmentVote())
         for label, figure, method in [
@@ -65,9 +67,9 @@ def systems() -> list[tuple[str, Any, Any]]:
             ("III: maps, SRC", 80.76, "maps-only-src"),
             ("IV: maps and MFCC, SRC", 83.67, "maps-src"),
             ("V: maps, HKWDA, SRC", 82.77, "maps-only"),
-            ("VI: maps and MFCC, HKWDA, SRC", 87.70, "maps"),
+            ("VI, with skser's 20 weighted MFCCs", "", "maps"),
         ]
-    ]
+    ] + [("VI, with the paper's 13, unweighted", 87.70, as_published)]
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.inputs import SCRATCH, class_folders, hour_of_flac
+from benchmarks.inputs import SCRATCH, class_folders
 from benchmarks.timing import cores, race_python, report, run_python, start_table
 
 _EVERY_KERNEL = """
@@ -30,7 +30,6 @@ def commands() -> None:
             )
             report(f"`skser {name}`, 200 files", ours, "MFCC + SVM script", theirs.seconds)
         for case, arguments in {
-            "`skser detect`, one hour of 44.1 kHz FLAC": ("detect", model, hour_of_flac()),
             "`skser evaluate`, no arguments": ("evaluate",),
             "`skser --help`": ("--help",),
         }.items():

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 # Names are imported on first use, so that `skser --help` does not wait for scikit-learn.
 # `__init__.pyi` lists them again for type checkers and editors.

@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from skser.audio.clip import DEFAULT_SAMPLE_RATE
 from skser.classifiers.sparse_representation import SparseRepresentationClassifier
 from skser.features.image_features import SpectrogramImageFeature
 from skser.features.mfcc import MFCC
@@ -18,12 +19,12 @@ class _Options(TypedDict):
     n_jobs: int | None
 
 
-def make_method(name: str, sample_rate: float, n_jobs: int | None) -> BaseEstimator:
+def make_method(name: str, sample_rate: float | None, n_jobs: int | None) -> BaseEstimator:
     """An unfitted model. `skser evaluate --help` describes the names."""
-    options = _Options(sample_rate=sample_rate, n_jobs=n_jobs)
+    options = _Options(sample_rate=sample_rate or DEFAULT_SAMPLE_RATE, n_jobs=n_jobs)
     match name:
         case "skser":
-            return SoundEventClassifier(**options)
+            return SoundEventClassifier(sample_rate=sample_rate, n_jobs=n_jobs)
         case "spd":
             return make_spd_pipeline(**options)
         case "sif-svm":

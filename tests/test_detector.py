@@ -9,7 +9,8 @@ import soundfile
 import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
 
 from skser import Clip, SoundEventDetector, detect_events, load_model, score_events
 from skser.datasets import make_noise, make_sound_events
@@ -238,8 +239,8 @@ def test_it_learns_not_to_fire_on_long_noise():
 
 
 def test_grid_search_on_recordings():
-    scenes = [scene_of(CLIPS[i:24:4], LABELS[i:24:4]) for i in range(4)]
-    search = GridSearchCV(SoundEventDetector(), {"n_scenes": [1, 60]}, cv=2)
+    scenes = [scene_of(CLIPS[i:23:4], LABELS[i:23:4]) for i in range(4)]
+    search = GridSearchCV(SoundEventDetector(), {"n_scenes": [1, 60]}, cv=KFold(2))
     search.fit([samples for samples, _ in scenes], [truth for _, truth in scenes])
     assert search.best_params_ == {"n_scenes": 60}
     assert f1(search, scenes[0]) > 0.8
@@ -251,9 +252,37 @@ def test_grid_search_on_recordings():
         ([[(0.5, 0.2, "a")]], "not an event"),
         ([[(500, 900, "a")]], "Recording 0 ends at 1.000 s"),
         ([[]], "no events"),
+        ([(0.1, 0.2, "a")], "a list for each recording"),
         ([[(0, 1, "a")], []], "1 recordings, and y 2"),
     ],
 )
 def test_bad_annotations_are_named(y, message):
     with pytest.raises(ValueError, match=message):
         SoundEventDetector().fit([np.ones(RATE)], y)
+
+
+@pytest.mark.parametrize("gain", [1e-12, 1e-4, 1e20])
+def test_gain_does_not_matter(gain, trained, scene):
+    assert f1(trained, (scene[0] * np.float32(gain), scene[1])) >= 0.9
+
+
+def test_a_short_sound_of_a_lasting_class_is_one_event(hum):
+    fitted, samples, _ = hum
+    for length in range(24000, 56000, 3300):
+        short = np.r_[samples[: 8 * RATE + length], samples[39 * RATE : 47 * RATE]][length % 9000 :]
+        assert [event.label for event in detect_events(fitted, short)] == ["buzz"]
+
+
+def test_a_wrapped_detector_is_still_the_detector(trained, scene):
+    assert detect_events(make_pipeline(trained), scene[0]) == detect_events(trained, scene[0])
+
+
+def test_it_has_the_classifiers_parts(trained):
+    found = trained.classifier_.predict(trained.features_.transform(CLIPS))
+    assert np.mean(trained.classes_[found] == LABELS) > 0.9
+
+
+def test_one_silent_noise_among_several_is_left_out():
+    with pytest.warns(UserWarning, match="dead.* is silent"):
+        noise = [make_noise("pink", 2), Clip(np.zeros(RATE), RATE, "dead")]
+        SoundEventDetector(n_scenes=1).fit(CLIPS[:2], LABELS[:2], noise)

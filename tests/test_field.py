@@ -33,7 +33,7 @@ def test_rooms_and_lower_rates(events, random):
     room = np.eye(1, 9000)[0] + 2 * tail / np.linalg.norm(tail)
     far = [Clip(soxr.resample(fftconvolve(x, room), 16000, 8000), 8000) for x in X[1::2]]
     ours, without = (
-        SoundEventClassifier(n_copies=n).fit(X[::2], y[::2]).score(far, y[1::2]) for n in (17, 0)
+        SoundEventClassifier(n_copies=n).fit(X[::2], y[::2]).score(far, y[1::2]) for n in (20, 0)
     )
     assert ours >= 0.9
     assert ours > without + 0.1

@@ -51,7 +51,7 @@ def test_copies_make_it_robust_to_unheard_noise(events, babble):
     X, y = events
     noisy = add_noise(X[1::2], babble, 0, random_state=0)
     with_copies, without = (
-        SoundEventClassifier(n_copies=n).fit(X[::2], y[::2]).score(noisy, y[1::2]) for n in (17, 0)
+        SoundEventClassifier(n_copies=n).fit(X[::2], y[::2]).score(noisy, y[1::2]) for n in (20, 0)
     )
     assert with_copies >= 0.9
     assert with_copies > without + 0.15

@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from skser.audio.batch import as_entries
 from skser.audio.clip import Audio, Entry, Noise
 from skser.classifiers.base import choose_evenly, encode_labels
+from skser.classifiers.kernel_ridge import CalibratedKernelRidge
 from skser.clip_model import Assessment, ClipModel, checked_labels, site_recordings
 from skser.detection import material
 from skser.detection.annotated import checked_events, clip_of, holds_events
@@ -24,6 +25,7 @@ from skser.detection.stream import EventStream, MinScore
 from skser.detection.training import Trainer
 from skser.features.base import model_sample_rate, validate_audio
 from skser.features.hearing import Hearing, distinct_recordings
+from skser.features.texture import GammatoneTexture
 from skser.fitting import unfitted_on_failure
 from skser.parallel import parallel_map
 from skser.parameters import Seed, check_counts
@@ -64,8 +66,8 @@ class SoundEventDetector(ClipModel):
         The rate of analysis.
     min_score_ : float
         The least score of the events that it gives by default.
-    classifier_ : SoundEventClassifier
-        What labels clips.
+    clip_model_ : SoundEventClassifier
+        What labels clips. `features_` and `classifier_` are its own.
     """
 
     KIND: ClassVar[str] = "detector"
@@ -93,17 +95,19 @@ class SoundEventDetector(ClipModel):
         A recording's events are a list of `(onset, offset, label)`, in seconds, and must be all
         that it holds of those classes. `noise` is any number of recordings, of any length, with
         none of the classes in them. The detector learns not to fire on whatever they hold.
+
+        To cross-validate on recordings, give a splitter such as `KFold`, not a number of folds.
         """
         check_counts(self, "n_scenes", optional=True)
         entries = validate_audio(self, X, reset=True)
         random, site = check_random_state(self.random_state), site_recordings(entries, noise)
         prepare = self._from_recordings if holds_events(y) else self._from_clips
         clips, labels, gather = prepare(entries, y, random)
-        self.classifier_ = SoundEventClassifier(
+        self.clip_model_ = SoundEventClassifier(
             sample_rate=self.sample_rate, random_state=random.randint(2**31 - 1), n_jobs=self.n_jobs
         )
-        self.classifier_.fit(clips, self.classes_[labels], noise=site)
-        hearing = self.classifier_.hearing_
+        self.clip_model_.fit(clips, self.classes_[labels], noise=site)
+        hearing = self.clip_model_.hearing_
         known = gather(hearing)
         known = replace(known, site=known.site + hearing.site(site))
         trainer = partial(
@@ -123,7 +127,15 @@ class SoundEventDetector(ClipModel):
 
     @property
     def sample_rate_(self) -> float:
-        return self.classifier_.sample_rate_
+        return self.clip_model_.sample_rate_
+
+    @property
+    def features_(self) -> GammatoneTexture:
+        return self.clip_model_.features_
+
+    @property
+    def classifier_(self) -> CalibratedKernelRidge:
+        return self.clip_model_.classifier_
 
     def stream(self, sample_rate: float, *, min_score: MinScore = None) -> EventStream:
         """An object whose `push(samples)` and `close()` each return the newly finished events."""
@@ -132,7 +144,7 @@ class SoundEventDetector(ClipModel):
     def assess(self, X: Audio, noise: Noise = None) -> Assessment:
         """`predict_proba`, `score_samples` and whether each clip has a class, in one pass."""
         check_fitted(self, "listener_")
-        classifier = copy(self.classifier_)
+        classifier = copy(self.clip_model_)
         classifier.n_jobs = self.n_jobs  # It can be set after `fit`.
         return classifier.assess(validate_audio(self, X, reset=False), noise)
 
@@ -159,7 +171,7 @@ class SoundEventDetector(ClipModel):
             "min_score": self.min_score_,
         }
         saved = SavedModel(settings, {}, self.KIND, self.FEATURE_VERSIONS[-1])
-        saved = saved.with_part("classifier", self.classifier_.export_state())
+        saved = saved.with_part("classifier", self.clip_model_.export_state())
         return saved.with_part("listener", self.listener_.export_state())
 
     @classmethod
@@ -169,11 +181,11 @@ class SoundEventDetector(ClipModel):
         saved = SavedModel(
             part.settings, part.arrays, SoundEventClassifier.KIND, state.feature_version
         )
-        model.classifier_ = SoundEventClassifier.from_state(saved)
-        if not np.array_equal(model.classifier_.classes_, model.classes_):
+        model.clip_model_ = SoundEventClassifier.from_state(saved)
+        if not np.array_equal(model.clip_model_.classes_, model.classes_):
             raise ValueError("its classifier has other classes")
-        model.min_score_ = state.positive_number("min_score")
-        bands = model.classifier_.hearing_.bands
+        model.min_score_ = float(state.settings["min_score"])
+        bands = model.clip_model_.hearing_.bands
         model.listener_ = LearnedListener.from_state(
             state.part("listener"), bands, len(model.classes_)
         )

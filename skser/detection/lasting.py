@@ -32,6 +32,10 @@ class Run:
     confirmed_at: float = math.inf
     closed_at: float = math.inf
 
+    @property
+    def probability(self) -> float:
+        return self.total / self.n_windows
+
     def explains(self, label: int, start: int, stop: int, now: float) -> bool:
         """Whether a short event is part of this run, by what was known at frame `now`."""
         end = self.stop if self.closed_at <= now else math.inf

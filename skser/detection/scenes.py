@@ -13,13 +13,13 @@ from skser.numerics.texture.alterations import Alterations, mean_power
 from skser.numerics.texture.copies import stranger
 
 # Shares of the scenes.
-_RECORDED, _SITE, _ROOM, _MICROPHONE, _CUT = 0.6, 0.7, 0.4, 0.25, 0.05
+_RECORDED, _SITE, _ROOM, _MICROPHONE, _CUT = 0.6, 0.75, 0.35, 0.15, 0.03
 _ALARMS = 0.3
-_EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.06, 0.06, 0.04, 0.7
+_EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.04, 0.05, 0.03, 0.75
 # Shares of the sounds.
-_STRANGERS, _OVERLAPS, _SHORTENED = 0.25, 0.85, 0.2
+_STRANGERS, _OVERLAPS, _SHORTENED = 0.22, 0.85, 0.2
 _SHIFT, _STRETCH = 0.45, 0.1
-_STRANGER_DB = 5  # Faint strangers pass for background, and loud ones are the ones to learn.
+_STRANGER_DB = 3  # Faint strangers pass for background, and loud ones are the ones to learn.
 _STEPS_PER_SCENE = 500
 _GAP_STEPS = 12, 55
 _SNR_DB = -3, 15, 40  # Most events lie between the first two.
@@ -131,7 +131,7 @@ class SceneMaker:
     def _gap(self, lasting: bool, dice: Dice) -> int:
         if lasting:
             return dice.randint(200, 1200)
-        low, high = (1, _GAP_STEPS[0]) if dice.random() < 0.1 else _GAP_STEPS
+        low, high = (1, _GAP_STEPS[0]) if dice.random() < 0.05 else _GAP_STEPS
         return int(dice.uniform(low, high) * self._timing.step)
 
     def _sound(
@@ -168,7 +168,7 @@ class SceneMaker:
                 power, 0, other, level / mean_power(other) * 10 ** dice.uniform(-1.2, 0), dice
             )
         # Either scattered clatter, or a few calls that keep coming back.
-        repeats = dice.random() < 0.2
+        repeats = dice.random() < 0.06
         calls = dice.choices(self._made_up, k=3)
         for _ in range(dice.randrange(n_frames // (100 if repeats else 800) + 2)):
             amplitude = dice.choice(calls if repeats else self._made_up)[: dice.randint(20, 200)]

@@ -52,8 +52,12 @@ class Search:
         end = first + len(self._heard.power)
         now = end + self._timing.horizon + TICK if last else (n_ready - 1) * step
         runs = self._follow_runs(min(now + self._lead, end), last) if self._timing.lasting else []
-        found = [Found(r.closed_at, r.start, r.stop, r.label, r.total / r.n_windows) for r in runs]
-        found += self._select(now)
+        found = self._select(now)
+        found += [
+            Found(r.closed_at, r.start, r.stop, r.label, r.probability)
+            for r in runs
+            if self._is_new(r)
+        ]
         self._now = now
         self._forget()
         return sorted(found)
@@ -119,6 +123,14 @@ class Search:
             for f in found
             if not any(run.explains(f.label, f.start, f.stop, f.known_at) for run in runs)
         ]
+
+    def _is_new(self, run: Run) -> bool:
+        """Whether no surer event has been given for most of the run."""
+        own = self._candidates[self._candidates["label"] == run.label]
+        shared = np.minimum(own["stop"], run.stop) - np.maximum(own["start"], run.start)
+        given = (own["chosen_at"] > PENDING) & (own["chosen_at"] < run.confirmed_at)
+        same = own[given & (2 * shared > run.stop - run.start)]
+        return bool(self._listener.probabilities(same).max(initial=0) < run.probability)
 
     def _forget(self) -> None:
         timing, (first, power, samples) = self._timing, self._heard

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skser.audio.clip import check_sample_rate
@@ -153,6 +154,15 @@ def listener_of(model: Model, threshold_db: float) -> tuple[Listener, float]:
     if not math.isfinite(threshold_db):
         raise ValueError("threshold_db must be a finite number.")
     best = getattr(model, "best_estimator_", model)
+    while isinstance(best, Pipeline) and isinstance(best[-1], _Detector | Pipeline):
+        if all(step in (None, "passthrough") for _, step in best.steps[:-1]):
+            best = best[-1]
+        elif isinstance(best[-1], _Detector):
+            raise TypeError(
+                "A detector hears the recording itself. Give it without the steps before it."
+            )
+        else:
+            break
     if isinstance(best, _Detector):
         return best.listener_, best.min_score_
     return PlainListener(best, threshold_db), _PLAIN_MIN_SCORE

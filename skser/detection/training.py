@@ -13,7 +13,7 @@ from skser.detection.material import Material
 from skser.detection.scenes import SceneMaker
 from skser.detection.timing import Timing
 from skser.numerics.events.context import N_INPUTS, contexts, step_levels
-from skser.numerics.events.description import describe, textures
+from skser.numerics.events.description import EMPHASIS, describe, textures
 from skser.numerics.events.proposals import Proposals, propose
 from skser.numerics.events.selection import PENDING, TICK, select
 from skser.numerics.learning.kernel_machine import KernelMachine, fit_kernel_machine
@@ -23,7 +23,7 @@ from skser.numerics.spectra.filterbank import Bands
 from skser.parallel import parallel_map, single_threaded_blas
 
 # For each of `n_scenes`.
-_FINDER_SCENES, _FINDER_STEPS, _SMALL_STEPS, _ROWS = 0.6, 3.5, 1.5, 75
+_FINDER_SCENES, _FINDER_STEPS, _SMALL_STEPS, _ROWS = 0.6, 3.5, 1.5, 70
 _MOST_LANDMARKS = 5000
 _FINDER_LAYERS = 192, 96
 _ALPHA, _RELEVANCE = 0.05, 0.35
@@ -31,7 +31,7 @@ _ALPHA, _RELEVANCE = 0.05, 0.35
 # the world's sounds are strangers. So much is taken off the log odds of a lone class's events.
 # Annotated recordings have shown some of the real ones.
 _STRANGER_PRIOR, _FALL_WITH_CLASSES, _SHARE_IF_RECORDED = 2.8, 0.7, 0.3
-_LEAST_MIN_SCORE = 0.36
+_LEAST_MIN_SCORE = 0.33
 _GOOD, _GOOD_LANDMARKS = 0.7, 0.7
 _FIRST_JUDGED_SCENE = 1 << 24  # The judge's scenes are new to the finders.
 
@@ -178,6 +178,7 @@ class Trainer:
             _RELEVANCE * good.any(),
             len(taught),
         )
+        scaling = scaling.weighted(EMPHASIS[: features.shape[1]])
         odds = np.where(good, _GOOD_LANDMARKS, 1 - _GOOD_LANDMARKS) / np.bincount(good)[1 * good]
         count = min(self._share(kernel.landmarks), _MOST_LANDMARKS, len(taught))
         landmarks = np.random.default_rng(self._seed).choice(

@@ -1,5 +1,6 @@
 """The rate at which a model analyses audio, and audio as spectrograms at that rate."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,15 +53,18 @@ class Hearing:
 
     def site(self, noise: Noise) -> list[np.ndarray]:
         """The spectrograms of any number of recordings to train with."""
-        recordings, spectrograms = distinct_recordings(noise), []
-        for recording in recordings:
-            power = self.noise(recording, _SITE_SAMPLES_KEPT // len(recordings))
+        recordings = distinct_recordings(noise)
+        heard = [self.noise(each, _SITE_SAMPLES_KEPT // len(recordings)) for each in recordings]
+        spectrograms = [power for power in heard if power is not None]
+        for recording, power in zip(recordings, heard, strict=True):
             if power is None:
-                raise ValueError(
-                    f"{describe(recording, 'The noise')} is silent, so no gain gives it an SNR. "
-                    "Give a recording of the site's background, or noise=None."
-                )
-            spectrograms.append(power)
+                name = describe(recording, "The noise")
+                if not spectrograms:
+                    raise ValueError(
+                        f"{name} is silent, so no gain gives it an SNR. Give a recording of the "
+                        "site's background, or noise=None."
+                    )
+                warnings.warn(f"{name} is silent, and is left out.", stacklevel=2)
         return spectrograms
 
 

@@ -15,12 +15,13 @@ class Conditioner:
     """Gives the same samples however the audio is split. It holds back less than a block.
 
     Features ignore loudness, so a flipping last bit would be heard as clicks. A quiet block with
-    no more than three different values becomes silence.
+    no more than three different values becomes silence. Audio in units far from 1, such as metres,
+    is scaled by its first sound to where float32 powers have room.
     """
 
     def __init__(self, sample_rate: float):
         self._pole = math.exp(-2 * math.pi * min(_CORNER_HZ / sample_rate, 1e-3))
-        self._state = np.zeros(3)  # Whether it has begun, the last input and the last output.
+        self._state = np.zeros(4)  # Whether it has begun, the last input and output, and the gain.
         self._held = np.zeros(0, np.float32)
 
     def push(self, samples: np.ndarray, last: bool = False) -> np.ndarray:
@@ -32,7 +33,7 @@ class Conditioner:
 
 @in_order_kernel
 def _condition(samples: np.ndarray, pole: float, state: np.ndarray) -> None:
-    before, output = state[1], state[2]
+    before, output, gain = state[1], state[2], state[3]
     levels = np.empty(_DEAD_LEVELS + 1, np.float32)
     for start in range(0, len(samples), _BLOCK):
         block, n_levels = samples[start : start + _BLOCK], 0
@@ -49,11 +50,14 @@ def _condition(samples: np.ndarray, pole: float, state: np.ndarray) -> None:
         is_dead = n_levels <= _DEAD_LEVELS and high - low <= _DEAD_SPAN
         if not state[0]:
             state[0], before = 1, block[0]
+        if not (gain or is_dead):
+            span = np.float64(high) - low
+            gain = 1.0 if 1e-6 < span < 1e7 else 1e-3 / span
         # Silence stays where the audio left off, unless that is not among its values.
         held = min(max(before, low), high)
-        output = output if abs(output) > 1e-15 else 0.0  # Never denormal.
+        output = output if abs(output * gain) > 1e-15 else 0.0  # Never denormal.
         for i in range(len(block)):
             sample = held if is_dead else block[i]
             output, before = sample - before + pole * output, sample
-            block[i] = output
-    state[1], state[2] = before, output
+            block[i] = output * gain
+    state[1], state[2], state[3] = before, output, gain

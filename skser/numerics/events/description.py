@@ -19,6 +19,12 @@ _SPANS_AT_ONCE = 256
 N_FEATURES = len(texture_names()) + _N_OUTLINE
 
 
+EMPHASIS = np.concatenate(
+    [np.ones(len(texture_names())), np.full(_N_PARTS * N_ZONES, 1.5), np.ones(2 * N_BANDS), [4]]
+).astype(np.float32)
+"""Extra weights in a kernel, for the features that tell a whole event from a piece of one."""
+
+
 def reach(step: int) -> int:
     """The frames before and after a proposal that its features take in."""
     return _AFTER_STOP[-1] * _unit(step)

@@ -19,6 +19,9 @@ class Scaling(NamedTuple):
     scale: np.ndarray
     bound: np.ndarray
 
+    def weighted(self, weights: np.ndarray) -> "Scaling":
+        return Scaling(self.mean, self.scale / weights, self.bound * weights)
+
     def apply(self, X: np.ndarray) -> np.ndarray:
         scaled = (X - self.mean) / self.scale
         return np.maximum(np.minimum(scaled, self.bound, out=scaled), -self.bound, out=scaled)
