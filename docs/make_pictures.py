@@ -47,7 +47,7 @@ save(figure, "accuracy")
 
 figure, axes = panels(1, 10)
 held_out = np.arange(len(clips)) % 20 == 0
-model = skser.SoundEventClassifier().fit(np.array(clips)[~held_out], labels[~held_out])
+model = skser.SoundEventDetector().fit(np.array(clips)[~held_out], labels[~held_out])
 scene = babble.samples[: 14 * RATE].copy()
 for second, clip in zip(range(1, 13, 2), np.array(clips)[held_out], strict=False):
     scene[second * RATE :][: len(clip.samples)] += 0.3 * clip.samples / clip.samples.std()

@@ -4,8 +4,20 @@ from functools import cache
 
 import pytest
 
-from skser import SoundEventClassifier, evaluate, make_maps_pipeline, make_spd_pipeline
-from skser.datasets import load_clips
+from benchmarks import detection, field
+from benchmarks.common import real_set
+from benchmarks.conditions import site
+from skser import (
+    SoundEventClassifier,
+    SoundEventDetector,
+    detect_events,
+    evaluate,
+    make_maps_pipeline,
+    make_spd_pipeline,
+    scan_recordings,
+    score_events,
+)
+from skser.datasets import load_clips, load_recordings
 
 
 @cache
@@ -46,3 +58,39 @@ def test_sound_event_classifier(real_data, name, known, unknown):
     """With `n_copies=0` the means are 93.2, 84.9 and 89.7, under every floor."""
     assert accuracy(real_data, name, SoundEventClassifier)["mean"] >= known
     assert accuracy(real_data, name, SoundEventClassifier, known=False)["mean"] >= unknown
+
+
+@pytest.fixture(scope="module")
+def office_detector(real_data):
+    """Trained on all but the first fold."""
+    data = real_set("office")
+    train = data.folds != data.folds.min()
+    return SoundEventDetector().fit(data.data[train], data.target[train], site().heard)
+
+
+def test_the_field(real_data):
+    assert field.field_results("office")[:, 0].mean() >= 0.905
+
+
+def test_a_rare_class(real_data):
+    assert field.rare_class_accuracy() >= 85
+
+
+def test_scenes(office_detector):
+    scenes = [scene for own in detection.test_scenes("office", 0).values() for scene in own]
+    found = [detect_events(office_detector, samples) for samples, _ in scenes]
+    assert score_events(found, [truth for _, truth in scenes]).f1 >= 0.72
+
+
+def test_a_detector_finds_both_knocks_however_they_were_saved(real_data, office_detector):
+    scan = scan_recordings(office_detector, real_data / "inputs")
+    assert len(scan.events) == 10
+    for file, events in scan.events.items():
+        assert [(round(e.onset), e.label) for e in events] == [(1, "knock"), (4, "knock")], file
+
+
+def test_birdsong_from_three_songs(real_data):
+    train, test = (load_recordings(real_data / "finch" / part) for part in ("train", "test"))
+    model = SoundEventDetector().fit(train.data[:3], train.target[:3])
+    found = [detect_events(model, path) for path in test.data]
+    assert score_events(found, list(test.target), collar=0.02).f1 >= 0.98
