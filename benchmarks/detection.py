@@ -53,13 +53,16 @@ def scene_row(label: str, name: str, detectors: Sequence[Callable[[np.ndarray], 
     row(label, *(f"{f1:.2f}" for f1 in scores), f"{np.mean(scores):.3f}", error)
 
 
-def scenes() -> None:
+def scenes(kind: type = SoundEventDetector) -> None:
     header("F1", *SCENES, "Mean", "Calibration error")
     for name in ("office", "percussion"):
-        for kind in (SoundEventDetector, SoundEventClassifier):
-            detectors = [partial(detect_events, model) for model, _ in models(name, kind)]
-            scene_row(f"`{name}`, `{kind.__name__}`", name, detectors)
+        detectors = [partial(detect_events, model) for model, _ in models(name, kind)]
+        scene_row(f"`{name}`, `{kind.__name__}`", name, detectors)
         test_scenes.cache_clear()
+
+
+def plain_scenes() -> None:
+    scenes(SoundEventClassifier)
 
 
 def figure(label: str, value: str) -> None:
@@ -136,4 +139,4 @@ def loose() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(scenes, steady, birdsong, false_alarms, one_class, loose)
+    run_parts(scenes, plain_scenes, steady, birdsong, false_alarms, one_class, loose)

@@ -13,7 +13,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skser import CalibratedKernelRidge, Clip, GammatoneTexture, SoundEventClassifier, load_model
+from skser import (
+    CalibratedKernelRidge,
+    Clip,
+    GammatoneTexture,
+    SoundEventClassifier,
+    detect_events,
+    load_model,
+)
 from skser.numerics.texture import features as texture
 from skser.persistence import container as model_file
 from skser.persistence.formats import read_saved_model, write_saved_model
@@ -49,6 +56,15 @@ def long_probe_clips():
 def long_probe_errors():
     expected = np.load(FIXTURES / "features-1.npy")
     return np.abs(GammatoneTexture().fit_transform(long_probe_clips()) - expected)
+
+
+def probe_recording():
+    """The probe clips in a hiss, and then a buzz that lasts."""
+    t = np.arange(24 * 16000) / 16000
+    samples = 0.01 * np.sin(1e4 * (t + 3) ** 3)
+    for turn, clip in enumerate(probe_clips()):
+        samples[16000 + 40000 * turn :][: len(clip)] += clip
+    return samples + 0.2 * np.sign(np.sin(2 * np.pi * 140 * t)) * ((t > 11) & (t < 20))
 
 
 def rewritten(source, target, name, content):
@@ -87,6 +103,19 @@ def test_format_version_1_still_opens():
     np.testing.assert_allclose(
         model.predict_proba(probe_clips()), expected["probabilities"], atol=1e-3
     )
+
+
+@pytest.mark.parametrize("kind", ["classifier", "detector"])
+def test_format_version_2_still_opens(kind):
+    expected = json.loads((FIXTURES / f"version-2-{kind}.json").read_text())
+    model = load_model(FIXTURES / f"version-2-{kind}.skser")
+    probabilities, presence, _ = model.assess([*probe_clips(), probe_recording()[:40000]])
+    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=2e-3)
+    np.testing.assert_allclose(presence, expected["presence"], atol=5e-3)
+    events = detect_events(model, probe_recording())
+    assert [event.label for event in events] == [label for _, _, label, _ in expected["events"]]
+    found, wanted = ([(a, b, p) for a, b, _, p in each] for each in (events, expected["events"]))
+    np.testing.assert_allclose(found, wanted, atol=0.045)
 
 
 def test_feature_version_1_holds_on_long_clips():

@@ -6,7 +6,7 @@ from skser.detection.learned import N_HEADS
 from skser.numerics.events.proposals import ACTIVE, OFFSET, ONSET
 
 _MOST_CLASS_CURVES = 64
-_EMPTY_SHARE = 0.6
+_EMPTY_SHARE, _KEPT_SHARE = 0.4, 0.08
 
 
 def boundaries(n_steps: int, events: np.ndarray, step: int, n_classes: int) -> np.ndarray:
@@ -36,6 +36,14 @@ def proposals(spans: np.ndarray, events: np.ndarray, collar: int, n_classes: int
         np.maximum.at(best, events[:, 2], values.T.astype(np.float32))
     heads = overlap + with_onset - 0.4, 4 * overlap - 0.4, 6 * with_onset - 0.5
     return np.concatenate(heads).clip(0, 1).T.reshape(len(spans), N_HEADS * n_classes)
+
+
+def thinned(spans: np.ndarray, events: np.ndarray, collar: int, seed: int) -> np.ndarray:
+    """Which proposals to keep: each event's best, and a random few."""
+    kept = np.random.default_rng(seed).random(len(spans)) < _KEPT_SHARE
+    if len(spans):
+        kept[_overlaps(spans, events, collar)[1].argmax(axis=0)] = True
+    return kept
 
 
 def names(goals: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -23,7 +23,8 @@ from skser.numerics.spectra.filterbank import Bands
 from skser.parallel import parallel_map, single_threaded_blas
 
 # For each of `n_scenes`.
-_FINDER_SCENES, _FINDER_STEPS, _SMALL_STEPS, _ROWS = 0.6, 3.5, 1.5, 70
+_FINDER_SCENES, _FINDER_STEPS, _SMALL_STEPS, _ROWS = 0.6, 3.0, 1.5, 65
+_WHOLE_EVERY = 5  # Scenes. Only whole ones can teach the ranking.
 _MOST_LANDMARKS = 5000
 _FINDER_LAYERS = 192, 96
 _ALPHA, _RELEVANCE = 0.05, 0.35
@@ -31,7 +32,7 @@ _ALPHA, _RELEVANCE = 0.05, 0.35
 # the world's sounds are strangers. So much is taken off the log odds of a lone class's events.
 # Annotated recordings have shown some of the real ones.
 _STRANGER_PRIOR, _FALL_WITH_CLASSES, _SHARE_IF_RECORDED = 2.8, 0.7, 0.3
-_LEAST_MIN_SCORE = 0.33
+_LEAST_MIN_SCORE = 0.45
 _GOOD, _GOOD_LANDMARKS = 0.7, 0.7
 _FIRST_JUDGED_SCENE = 1 << 24  # The judge's scenes are new to the finders.
 
@@ -123,6 +124,7 @@ class Trainer:
             own[:, np.tile(self._scenes.in_all_folds, learned.N_HEADS + 1)] *= 0.3 + 0.1 * (
                 index % 7
             )
+        scenes, by_scene = scenes[::_WHOLE_EVERY], by_scene[::_WHOLE_EVERY]
         with single_threaded_blas():
             ranker = self._ranker(scenes, by_scene)
             calibrator, min_score = self._calibrator(ranker, scenes, by_scene)
@@ -143,13 +145,16 @@ class Trainer:
             if self._n_scenes < 100 or not number % 50:  # Weak finders must not starve the judge.
                 curves = np.maximum(curves, targets.boundaries(len(curves), events, step, 0))
             found = propose(curves, 0, len(curves), step, longest, learned.N_ONSETS)
+            if number % _WHOLE_EVERY:  # Fewer proposals let more events fit in the same time.
+                kept = targets.thinned(found.spans, events, self._timing.collar, number)
+                found = Proposals(*(part[kept] for part in found))
             features = describe(power, found.spans, step)
             return _Proposed(learned.with_cues(found, features), features, events, fold)
 
         scenes: list[_Proposed] = []
         while (
             sum(len(scene.features) for scene in scenes) < self._share(_ROWS)
-            and len(scenes) < 2 * self._n_scenes
+            and len(scenes) < 2.2 * self._n_scenes
         ):
             numbers = range(len(scenes), len(scenes) + self._share(0.1))
             scenes += parallel_map(make, numbers, self._n_jobs, "scene", local=True)

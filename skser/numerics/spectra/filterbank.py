@@ -6,6 +6,8 @@ envelope is smooth, so it is needed only at every fourth sample, and the identit
     1 / (1 - q)^4 = (1 + q + q^2 + q^3)^4 / (1 - q^4)^4
 
 gives those samples exactly: a 13-tap FIR filter, then the four sections at a quarter of the rate.
+Within a run of four such steps, dividing step `k` by `pole^4k` turns each section into a running
+sum, which needs no multiplication.
 """
 
 from dataclasses import dataclass
@@ -31,8 +33,11 @@ _NO_DENORMALS = 1e-18  # A constant input that keeps decaying states out of the 
 # The kernel works in one table with a row of `_WIDTH` bands for each quantity. Fixed offsets into
 # one array let the compiler see that the rows do not overlap, which it must before it vectorises.
 _WIDTH = 8 * LANES
-_POLE = 2 * _TAPS  # Complex quantities take two rows, and the taps come first.
-_STATE = _POLE + 2
+# Complex quantities take two rows, and the taps come first. With `P = pole^4`:
+_UNWIND = 2 * _TAPS  # 1 / P, 1 / P^2 and 1 / P^3
+_WIND = _UNWIND + 6  # P^4
+_DECAY = _WIND + 2  # |P|^2, |P|^4 and |P|^6
+_STATE = _DECAY + 3
 _POWER = _STATE + 8
 _TOTAL = _POWER + _STEPS
 _ROWS = _TOTAL + 1
@@ -140,9 +145,10 @@ def _design(bands: Bands) -> np.ndarray:
     poles = np.exp(2 * np.pi * (1j * bands.centres - bands.bandwidths) / bands.sample_rate)
     box = (np.polynomial.Polynomial(np.ones(STRIDE)) ** 4).coef
     taps = 2 * (1 - np.abs(poles)) ** 4 * box[:, None] * poles ** np.arange(_TAPS)[:, None]
-    coefficients = np.vstack([taps[::-1], poles**STRIDE])
+    coefficients = np.vstack([taps[::-1], poles ** (STRIDE * np.c_[[-1, -2, -3, 4]])])
     rows = np.zeros((_ROWS, padded(n_bands, _WIDTH)), np.float32)
-    rows[0:_STATE:2, :n_bands], rows[1:_STATE:2, :n_bands] = coefficients.real, coefficients.imag
+    rows[0:_DECAY:2, :n_bands], rows[1:_DECAY:2, :n_bands] = coefficients.real, coefficients.imag
+    rows[_DECAY:_STATE, :n_bands] = np.abs(poles) ** (2 * STRIDE * np.c_[[1, 2, 3]])
     return rows.reshape(_ROWS, -1, _WIDTH).swapaxes(0, 1).reshape(-1, _ROWS * _WIDTH)
 
 
@@ -171,17 +177,18 @@ def _fir(signal: np.ndarray, table: np.ndarray, step: int, band: int) -> tuple[C
 
 
 @inlined
-def _section(x: Complex, pole: Complex, last: Complex) -> Complex:
-    """x + pole * last."""
-    return (
-        x[0] + pole[0] * last[0] - pole[1] * last[1],
-        x[1] + pole[0] * last[1] + pole[1] * last[0],
-    )
+def _times(x: Complex, y: Complex) -> Complex:
+    return x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]
 
 
 @inlined
-def _power(x: Complex) -> np.float32:
-    return np.float32(POWER_FLOOR) + x[0] * x[0] + x[1] * x[1]
+def _plus(x: Complex, y: Complex) -> Complex:
+    return x[0] + y[0], x[1] + y[1]
+
+
+@inlined
+def _power(x: Complex, decay: np.float32) -> np.float32:
+    return np.float32(POWER_FLOOR) + decay * (x[0] * x[0] + x[1] * x[1])
 
 
 @in_order_kernel
@@ -203,18 +210,21 @@ def _run(
         for band in range(n_lanes):
             x0, x1 = _fir(signal, table, step, band)
             x2, x3 = _fir(signal, table, step + 2, band)
-            pole = _read(table, _POLE, band)
+            x1 = _times(x1, _read(table, _UNWIND, band))
+            x2 = _times(x2, _read(table, _UNWIND + 2, band))
+            x3 = _times(x3, _read(table, _UNWIND + 4, band))
+            wind = _read(table, _WIND, band)
             for section in range(4):
                 row = _STATE + 2 * section
-                x0 = _section(x0, pole, _read(table, row, band))
-                x1 = _section(x1, pole, x0)
-                x2 = _section(x2, pole, x1)
-                x3 = _section(x3, pole, x2)
-                table[_at(row, band)], table[_at(row + 1, band)] = x3
-            table[_at(_POWER, band)] = _power(x0)
-            table[_at(_POWER + 1, band)] = _power(x1)
-            table[_at(_POWER + 2, band)] = _power(x2)
-            table[_at(_POWER + 3, band)] = _power(x3)
+                x0 = _plus(x0, _read(table, row, band))
+                x1 = _plus(x1, x0)
+                x2 = _plus(x2, x1)
+                x3 = _plus(x3, x2)
+                table[_at(row, band)], table[_at(row + 1, band)] = _times(x3, wind)
+            table[_at(_POWER, band)] = _power(x0, np.float32(1))
+            table[_at(_POWER + 1, band)] = _power(x1, table[_at(_DECAY, band)])
+            table[_at(_POWER + 2, band)] = _power(x2, table[_at(_DECAY + 1, band)])
+            table[_at(_POWER + 3, band)] = _power(x3, table[_at(_DECAY + 2, band)])
         for row in range(_POWER, _POWER + _STEPS):
             source = row
             if steps_per_frame > 1:
