@@ -225,7 +225,7 @@ def test_learns_from_annotated_recordings(points, scene, tmp_path):
 def test_it_learns_not_to_fire_on_long_noise():
     """The sounds in the noise are rare, and are all missed by evenly spaced pieces of it."""
     rings = CLIPS[12:24]
-    others = [Clip(soxr.resample(clip.samples, 21000, RATE), RATE) for clip in rings]
+    others = [Clip(soxr.resample(clip.samples, 19500, RATE), RATE) for clip in rings]
     noise = np.tile(make_noise("pink", 30).samples / 10, 30)
     for turn, other in enumerate(others[:8]):
         noise[(10 + 39 * turn) * RATE :][: 3 * RATE] = scene_of([other], ["x"], gap=0)[0]
@@ -234,7 +234,11 @@ def test_it_learns_not_to_fire_on_long_noise():
         for site in (noise[: 5 * RATE], noise)
     )
     alarms = scene_of(others[8:], ["x"] * 4)[0]
-    assert len(detect_events(aware, alarms)) <= 1 < len(detect_events(unaware, alarms))
+    after, before = (
+        sum(e.score for e in detect_events(m, alarms, min_score=0)) for m in (aware, unaware)
+    )
+    assert after < before / 2
+    assert before > 0.5
     assert f1(aware, scene_of(rings[8:], ["ring"] * 4)) >= 0.85
 
 

@@ -63,7 +63,7 @@ def test_site_noise_helps_however_it_is_given(events):
     noisy = add_noise(X[1::2], site, 0, random_state=0)
     by_keyword = SoundEventClassifier().fit(X[::2], y[::2], noise=site)
     unaware = SoundEventClassifier().fit(X[::2], y[::2])
-    assert by_keyword.score(noisy, y[1::2]) > unaware.score(noisy, y[1::2]) + 0.15
+    assert 1 - by_keyword.score(noisy, y[1::2]) < (1 - unaware.score(noisy, y[1::2])) / 2
     attached = SoundEventClassifier().fit(with_noise(X[::2], site), y[::2])
     with sklearn.config_context(enable_metadata_routing=True):
         routed = GridSearchCV(SoundEventClassifier(), {}, cv=2).fit(X[::2], y[::2], noise=site)

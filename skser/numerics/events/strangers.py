@@ -6,12 +6,14 @@ import numpy as np
 
 from skser.numerics.spectra.filterbank import Bands
 from skser.numerics.texture.noises import Random, random_colours, synthetic_noises
+from skser.parallel import single_threaded_blas
 
 _COUNT = 600
 _SHORTEST, _LONGEST = 10, 600  # Frames.
 
 
 @lru_cache(maxsize=2)
+@single_threaded_blas()
 def made_up_sounds(bands: Bands) -> list[np.ndarray]:
     """Amplitude spectrograms of hits, rattles, swells and bursts, noisy or with a gliding pitch."""
     random, white = np.random.default_rng(2), synthetic_noises(bands)[1][0]

@@ -8,7 +8,7 @@ from scipy.special import expit
 _SECOND_SHARE = 0.5  # A clip that two trained classes share is still no stranger.
 # The threshold follows the held-out scores, which come from a third fewer clips. Easy training
 # clips must not make it refuse the field's, least of all with few classes to share a score.
-_OVER_HELD_OUT, _LOWEST, _HIGHEST_BY_CLASSES = 1.6, 0.25, ((2, 5), (0.52, 0.67))
+_OVER_HELD_OUT, _LOWEST, _HIGHEST_BY_CLASSES = 1.6, 0.25, ((2, 5), (0.52, 0.66))
 # A clip that rises no further above its noise segment needs that much more evidence.
 _BACKGROUND_DB, _BACKGROUND_PENALTY = 3.0, 0.3
 _PRESENCE_WIDTH, _TRUST_WIDTH = 0.07, 0.05

@@ -24,6 +24,7 @@ from skser.numerics.texture.noises import (
     synthetic_noises,
 )
 from skser.numerics.texture.sums import N_BANDS
+from skser.parallel import single_threaded_blas
 
 _CHOICES = 512  # Of each kind of colour, and of rooms.
 _TILT_DB, _MICROPHONE_DB = 2.0, 4.5
@@ -124,6 +125,7 @@ def _textures(bands: Bands) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
 
 
 @lru_cache(maxsize=4)
+@single_threaded_blas()
 def _palette(bands: Bands) -> _Palette:
     random, octaves = np.random.default_rng(1), octaves_of(bands)
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from skser.numerics.spectra.filterbank import Bands
+from skser.parallel import single_threaded_blas
 
 Random = np.random.Generator
 
@@ -37,6 +38,7 @@ def random_colours(bands: Bands, count: int, random: Random) -> np.ndarray:
 
 
 @lru_cache(maxsize=4)
+@single_threaded_blas()  # What is cached must not depend on who asks first.
 def synthetic_noises(bands: Bands) -> tuple[np.ndarray, list[np.ndarray]]:
     """The cosines between two white noises, and spectrograms of flat noises, white first."""
     random = np.random.default_rng(0)
