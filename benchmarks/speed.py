@@ -1,6 +1,6 @@
 """Times everything that users call, beside a peer: `python -m benchmarks.speed [PART ...]`.
 
-Only `headline` needs the real recordings.
+Only `headline` and `filterbank` need the real recordings.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,10 @@ from benchmarks.common import RATE, SETS, header, real_noise, real_set, row, run
 from benchmarks.inputs import NOISE, clips, files, fit_and_predict
 from benchmarks.limits import limits
 from benchmarks.processes import commands, memory, startup
-from benchmarks.timing import Rival, compare, cores, race, report, start_table
+from benchmarks.timing import Rival, compare, cores, race, report, run_python, start_table
 from skser.datasets import make_sound_events
+
+_FILTERBANK = "GammatoneSpectrogram"
 
 
 def with_jobs(estimator: Any, n_jobs: int) -> Any:
@@ -43,7 +45,7 @@ def transformer_cases() -> dict[str, tuple[Any, str, Callable[[np.ndarray], Any]
     maps = [cls().fit([NOISE]) for cls in (skser.ScaleFrequencyMap, skser.DampingFrequencyMap)]
     scale, damping = (baselines.BatchedPursuit(fitted.dictionary_) for fitted in maps)
     return {
-        "GammatoneSpectrogram": (
+        _FILTERBANK: (
             skser.GammatoneSpectrogram(),
             "erb_filterbank",
             baselines.gammatone,
@@ -208,6 +210,26 @@ def headline() -> None:
             compare({f"`{name}`, predict 1 x 1 s": one}, Rival("MFCC + SVM", other))
 
 
+def many_clips() -> None:
+    """A whole process, whose clips take 1.3 GB."""
+    script = (
+        "import numpy, skser.datasets; X, y = skser.datasets.make_sound_events(20, 50)\n"
+        "X = [numpy.resize(x.samples, 16000).copy() for _ in range(20) for x in X]\n"
+        "skser.SoundEventClassifier().fit(X, numpy.tile(y, 20))"
+    )
+    header("`SoundEventClassifier.fit`", "Seconds", "Peak MB")
+    row("20,000 clips of 1 s", *run_python("-c", script))
+
+
+def filterbank() -> None:
+    """On every tenth `esc10` clip."""
+    X, (transformer, *baseline) = real_set("esc10").data[::10], transformer_cases()[_FILTERBANK]
+    start_table()
+    with cores(1):
+        job = partial(transform_all, transformer.fit(X), X)
+        compare({f"{_FILTERBANK}, `esc10`": job}, clip_by_clip(*baseline, X))
+
+
 def search() -> None:
     X, y = clips(200, 5)
     grid = {"n_neighbors": [1, 3, 5, 9], "variance_floor": [1e-4, 1e-3, 1e-2]}
@@ -237,6 +259,8 @@ PARTS = (
     startup,
     memory,
     headline,
+    many_clips,
+    filterbank,
 )
 
 if __name__ == "__main__":

@@ -167,12 +167,15 @@ def _read(table: np.ndarray, row: int, band: int) -> Complex:
 def _fir(signal: np.ndarray, table: np.ndarray, step: int, band: int) -> tuple[Complex, Complex]:
     """The FIR filter's output at this step and the next, which share each load of a tap."""
     re = im = next_re = next_im = np.float32(_NO_DENORMALS)
-    for tap in range(_TAPS):
+    for tap in range(_TAPS - 1):
         sample = signal[np.uint64(step * STRIDE + tap)]
         tap_re, tap_im = _read(table, 2 * tap, band)
         re, im = re + sample * tap_re, im + sample * tap_im
         sample = signal[np.uint64((step + 1) * STRIDE + tap)]
         next_re, next_im = next_re + sample * tap_re, next_im + sample * tap_im
+    last = table[_at(2 * _TAPS - 2, band)]  # The newest sample's tap is real.
+    re += signal[np.uint64(step * STRIDE + _TAPS - 1)] * last
+    next_re += signal[np.uint64((step + 1) * STRIDE + _TAPS - 1)] * last
     return (re, im), (next_re, next_im)
 
 
