@@ -19,10 +19,11 @@ from benchmarks.common import RATE, header, real_set, row, run_parts
 from benchmarks.conditions import SCENES, site
 from benchmarks.detection import scene_row
 from benchmarks.inputs import NOISE, SCRATCH
-from benchmarks.timing import cores, run_python
+from benchmarks.timing import cores, race, run_python
 from skser.datasets import load_recordings, make_scene, make_sound_events
 
 FOLDER = Path(SCRATCH.name)
+_MOST_EVENTS = 100_000
 
 
 def seconds(job: Callable[[], Any]) -> float:
@@ -107,6 +108,11 @@ def commands() -> None:
         )
 
 
+def repeated(job: Callable[[], Any], turns: int) -> None:
+    for _ in range(turns):
+        job()
+
+
 def annotations(count: int) -> tuple[float, float]:
     """The seconds to load and to score a table of that many events."""
     path, table = recording(1, ".flac"), FOLDER / f"{count}.csv"
@@ -115,16 +121,18 @@ def annotations(count: int) -> tuple[float, float]:
     ]
     table.write_text("\n".join(["file,onset,offset,label", *rows]))
     events = load_recordings(table).target[0]
-    return seconds(partial(load_recordings, table)), seconds(
-        partial(skser.score_events, events, events)
-    )
+    jobs = partial(load_recordings, table), partial(skser.score_events, events, events)
+    # A small table is timed over as many events in all, so that it pays its share of collections.
+    turns = _MOST_EVENTS // count
+    loading, scoring = race(*(partial(repeated, job, turns) for job in jobs))
+    return loading.seconds / turns, scoring.seconds / turns
 
 
 def growth() -> None:
     header("Seconds", "Small", "Ten times that")
-    loading, scoring = zip(*map(annotations, (10_000, 100_000)), strict=True)
-    row("`load_recordings`, 10,000 events", *(f"{value:.2f}" for value in loading))
-    row("`score_events`, 10,000 events", *(f"{value:.2f}" for value in scoring))
+    loading, scoring = zip(*map(annotations, (_MOST_EVENTS // 10, _MOST_EVENTS)), strict=True)
+    row("`load_recordings`, 10,000 events", *(f"{value:.3f}" for value in loading))
+    row("`score_events`, 10,000 events", *(f"{value:.3f}" for value in scoring))
     sets = [make_sound_events(n, 10, random_state=77) for n in (20, 200)]
     for kind in (skser.SoundEventClassifier, skser.SoundEventDetector):
         fitted = [kind(), kind()]
@@ -134,7 +142,7 @@ def growth() -> None:
         times = [
             seconds(partial(skser.detect_events, each, recording(5, ".wav"))) for each in fitted
         ]
-    row("Detecting 20 classes in 5 minutes, one core", *(f"{value:.2f}" for value in times))
+    row("Detecting those 20 classes in 5 minutes, one core", *(f"{value:.2f}" for value in times))
 
 
 def peer() -> None:

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 import soundfile
+from sklearn.model_selection import check_cv
 
 from skser import Excerpt
 from skser.datasets import load_clips, load_recordings, recordings
@@ -253,3 +254,11 @@ def test_real_annotations(real_data, tmp_path):
     )
     assert sum(map(len, load_recordings(real_data / "finch/train").target)) == 601
     assert len(load_clips(real_data / "finch/test").data) == 1267
+
+
+def test_scikit_learn_splits_recordings_by_a_number_of_folds(folder_with, tmp_path):
+    record(tmp_path / "b.wav")
+    folder_with("b.txt", "")
+    loaded = load_recordings(folder_with("a.txt", AUDACITY))
+    splits = check_cv(2, loaded.target, classifier=True).split(loaded.data, loaded.target)
+    assert [loaded.target[test].tolist() for _, test in splits] == [[EVENTS], [[]]]

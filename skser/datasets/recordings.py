@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.utils import Bunch
 
 from skser.audio.batch import object_array
@@ -15,6 +16,13 @@ from skser.datasets.annotations import ANNOTATION_SUFFIXES, Interval, has_events
 from skser.datasets.files import as_source, data_path, find_files, find_label_table, summary
 from skser.datasets.pairing import Annotated, pair_annotations
 from skser.datasets.tables import Row, fold_column, text_column
+
+
+class EventList(list[Interval]):
+    """A list that scikit-learn does not take for several labels, so that `cv=5` works."""
+
+    def __array__(self, dtype: DTypeLike = object, copy: bool | None = None) -> np.ndarray:
+        return np.array(list(self), dtype)
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ def load_recordings(
     found = checked_recordings(data_path(folder_or_table), label_column, raw_sample_rate)
     return Bunch(
         data=object_array(found.files),
-        target=object_array([list(events) for events in found.events]),
+        target=object_array([EventList(events) for events in found.events]),
         folds=found.folds,
         groups=found.groups,
         annotations=found.tables,
@@ -115,7 +123,7 @@ def _events(rows: list[Row], file: str | RawFile) -> dict[Interval, str]:
                     f"{seconds:.3f} s. Give times in seconds from the start of that file."
                 )
             places.setdefault(event, row.place)
-    return dict(sorted(places.items()))
+    return {event: places[event] for event in sorted(places)}
 
 
 def _one_for_each(pairs: list[Annotated], cells: np.ndarray | None, name: str) -> np.ndarray | None:

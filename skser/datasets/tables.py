@@ -31,7 +31,7 @@ _LINES_BEFORE_HEADER = 50
 _MAX_BYTES = 200_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """One row's cells, by column, and where they stand."""
 

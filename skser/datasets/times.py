@@ -36,14 +36,14 @@ def seconds_in(row: Row, column: str) -> float:
 
 def check_decimal_marks(rows: Sequence[Row]) -> None:
     """Where other times have the other decimal mark, 1,234 or 1.234 is either of two numbers."""
-    times = [(row, row.cells[column]) for row in rows for column in ("onset", "offset")]
-    marks = {text: mark[1] for _, text in times if (mark := _DECIMAL_MARK.fullmatch(text))}
+    texts = [row.cells[column] for row in rows for column in ("onset", "offset")]
+    marks = {text: mark[1] for text in texts if (mark := _DECIMAL_MARK.fullmatch(text))}
     if len(set(marks.values())) < 2:
         return
     certain = {mark for text, mark in marks.items() if not _MAY_BE_THOUSANDS.fullmatch(text)}
-    for row, text in times:
+    for index, text in enumerate(texts):
         if _MAY_BE_THOUSANDS.fullmatch(text) and certain != {marks[text]}:
             raise ValueError(
-                f"{row.place} has the time {text}, and other times have another decimal mark. "
-                "Write them all one way, with no thousands separator."
+                f"{rows[index // 2].place} has the time {text}, and other times have another "
+                "decimal mark. Write them all one way, with no thousands separator."
             )
