@@ -8,7 +8,8 @@ from scipy.ndimage import median_filter
 from torch import nn
 
 from benchmarks.common import RATE
-from skser.detection.material import Material, from_clips
+from skser.detection.clip_material import from_clips
+from skser.detection.material import Material
 from skser.detection.scenes import SceneMaker
 from skser.detection.timing import Timing
 from skser.features.hearing import Hearing
@@ -75,7 +76,7 @@ class ConvolutionalDetector:
             [],
             [],
         )
-        for power, events, _ in map(maker.scene, range(self.n_scenes)):
+        for power, events, *_ in map(maker.scene, range(self.n_scenes)):
             inputs.append(_levels(power))
             targets.append(np.zeros((len(inputs[-1]), len(self.classes_)), np.float32))
             for start, stop, label in events:

@@ -46,8 +46,8 @@ plot.accuracy(results, ax=axes[0]).set_title("Synthetic events in babble")
 save(figure, "accuracy")
 
 figure, axes = panels(1, 10)
-held_out = np.arange(len(clips)) % 20 == 0
-model = skser.SoundEventDetector().fit(np.array(clips)[~held_out], labels[~held_out])
+held_out, site = np.arange(len(clips)) % 20 == 0, babble.samples[14 * RATE :]
+model = skser.SoundEventDetector().fit(np.array(clips)[~held_out], labels[~held_out], site)
 scene = babble.samples[: 14 * RATE].copy()
 for second, clip in zip(range(1, 13, 2), np.array(clips)[held_out], strict=False):
     scene[second * RATE :][: len(clip.samples)] += 0.3 * clip.samples / clip.samples.std()

@@ -17,7 +17,7 @@ from skser.features.texture import GammatoneTexture
 from skser.features.versions import plain_features, training_features, view_features
 from skser.fitting import unfitted_on_failure
 from skser.numerics.learning.calibration import softmax
-from skser.numerics.learning.open_set import doubted, evidence_lead, presence_of
+from skser.numerics.learning.open_set import OpenSet, doubted, presence_of
 from skser.numerics.texture.features import texture_names
 from skser.numerics.texture.sums import N_BANDS
 from skser.parameters import Seed, check_counts, check_positive, check_values
@@ -25,8 +25,8 @@ from skser.persistence.state import SavedModel, class_settings, parameter_settin
 from skser.protocols import Label
 from skser.validation import check_fitted
 
-_RELEVANCE = 0.35
-_LANDMARKS_PER_CLIP, _FEW_LANDMARKS = 6, 800  # More would slow a small set, and gain it little.
+_RELEVANCE, _N_COMPONENTS = 0.4, 320
+_LANDMARKS_PER_CLIP, _FEW_LANDMARKS = 5, 500  # More would slow a small set, and gain it little.
 _OUTLIERS_PER_CLIP, _FEWEST_OUTLIERS = 3, 90
 _TWO_VIEWS = 1.2  # The mean of two views is surer than the single ones that set the sharpness.
 
@@ -74,9 +74,9 @@ class SoundEventClassifier(ClipModel):
         outlier_label: Label | None = None,
         n_copies: int = 20,
         snr_range_db: tuple[float, float] = (-4.0, 22.0),
-        alpha: float = 0.005,
-        gamma: float = 0.8,
-        n_landmarks: int = 2000,
+        alpha: float = 0.03,
+        gamma: float = 1.3,
+        n_landmarks: int = 1600,
         random_state: Seed = 0,
         n_jobs: int | None = -1,
     ):
@@ -119,6 +119,7 @@ class SoundEventClassifier(ClipModel):
             self.alpha,
             gamma=self.gamma,
             relevance=_RELEVANCE,
+            n_components=_N_COMPONENTS,
             n_landmarks=min(
                 self.n_landmarks, max(_LANDMARKS_PER_CLIP * len(labels), _FEW_LANDMARKS)
             ),
@@ -127,6 +128,7 @@ class SoundEventClassifier(ClipModel):
         )
         rows = versions.reshape(len(clip_of_row), -1)
         self.classifier_.fit(rows, labels[clip_of_row], clip_of_row, outliers)
+        self.open_set_ = OpenSet.of(self.classifier_.usual_scores_, np.bincount(labels))
         return self
 
     def assess(self, X: Audio, noise: Noise = None) -> Assessment:
@@ -147,7 +149,7 @@ class SoundEventClassifier(ClipModel):
         features, excess_db = view_features(self.hearing_, entries, self.floor_, self.n_jobs)
         scores = ridge.class_scores(features.reshape(2 * len(entries), -1))
         scores = (scores[0::2] + scores[1::2]) / 2
-        lead = evidence_lead(scores, ridge.low_score_, excess_db)
+        lead = self.open_set_.lead(scores, excess_db)
         shares = doubted(softmax(_TWO_VIEWS * ridge.sharpness_ * scores), lead)
         return Assessment(shares, presence_of(lead), lead >= 0)
 
@@ -160,7 +162,8 @@ class SoundEventClassifier(ClipModel):
             "sample_rate": plain(self.hearing_.bare_rate),
             "analysis_rate": plain(self.sample_rate_),
         }
-        saved = SavedModel(settings, {"floor": self.floor_}, self.KIND, self.feature_version_)
+        arrays = {"floor": self.floor_, **self.open_set_._asdict()}
+        saved = SavedModel(settings, arrays, self.KIND, self.feature_version_)
         return saved.with_part("ridge", self.classifier_.export_state())
 
     @classmethod
@@ -170,6 +173,7 @@ class SoundEventClassifier(ClipModel):
         rates = state.positive_number("sample_rate"), state.positive_number("analysis_rate")
         model.hearing_, model.feature_version_ = Hearing(*rates), state.feature_version
         model.floor_ = state.array("floor", N_BANDS).clip(0)
+        model.open_set_ = OpenSet.from_state(state, len(model.classes_))
         ridge = model.classifier_ = CalibratedKernelRidge.from_state(state.part("ridge"))
         if (ridge.n_features_in_, len(ridge.classes_)) != (
             len(texture_names()),

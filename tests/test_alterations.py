@@ -1,19 +1,18 @@
 """Changes made on a spectrogram, against the same changes made on the samples."""
 
-from random import Random
-
 import numpy as np
 import pytest
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import fftconvolve
+from scipy.signal import fftconvolve, lfilter
 
 from skser import add_noise
 from skser.datasets import make_noise
 from skser.numerics.spectra.filterbank import Bands
 from skser.numerics.texture import alterations
 from skser.numerics.texture.alterations import Alterations, mean_power
+from skser.numerics.texture.dice import Dice
 from skser.numerics.texture.margins import Background, active_part, margins_of
 
 BANDS = Bands.spanning(16000, 48, 0.005)
@@ -28,7 +27,7 @@ def assert_alike(simulated, real, tolerance):
 
 
 def test_mixing_resembles_mixing_samples(events):
-    clip, noise, dice = events[0][8], BANDS.power(WHITE), Random(0)
+    clip, noise, dice = events[0][8], BANDS.power(WHITE), Dice(0)
     power = BANDS.power(clip)
     gain = WHITE.var() / clip.var() * 10**0.5
     simulated = [noise[20 + 15 * i :][: len(power)].copy() for i in range(60)]
@@ -73,6 +72,24 @@ def test_warping_matches_interpolation(shift, speed, start):
     warped = alterations._warped(amplitude, start, 30, speed, shift, gains)
     np.testing.assert_allclose(warped, gains * moved**2, atol=1e-5)
     assert mean_power(warped) == pytest.approx(warped.sum(axis=1).mean(), rel=1e-5)
+
+
+@given(exponent=st.floats(0, 1))
+def test_exaggerating_matches_a_one_pole_filter(exponent):
+    power = BANDS.power(WHITE)[20:200].copy()
+    power[60:90, 10:20] *= 10
+    ahead = np.pad(power[2:], ((0, 2), (0, 0)), "edge") / power.mean(axis=0)
+    rise = lfilter([0.25], [1, -0.75], ahead - 1, axis=0) + 1
+    expected = power * np.maximum(rise, 1) ** exponent
+    alterations.exaggerate(power, exponent)
+    np.testing.assert_allclose(power, expected, rtol=1e-4)
+
+
+def test_dice_give_each_value_equally_often():
+    dice = Dice(0)
+    draws = [(dice.below(3), dice.between(4, 6) - 4, dice.pick([0, 1, 2])) for _ in range(6000)]
+    for column in np.transpose(draws):
+        np.testing.assert_allclose(np.bincount(column), [2000] * 3, rtol=0.06)
 
 
 @given(lead=st.integers(100, 400), length=st.integers(20, 300), tail=st.integers(100, 400))

@@ -8,8 +8,8 @@ from scipy.signal import lfilter
 
 from skser.numerics.events import context, description
 from skser.numerics.events.conditioning import Conditioner
-from skser.numerics.events.proposals import propose
-from skser.numerics.events.selection import TICK, as_candidates, select
+from skser.numerics.events.proposals import Pairing, propose
+from skser.numerics.events.selection import TICK, agreed_starts, as_candidates, select
 
 SEEDS = st.integers(0, 10_000)
 
@@ -47,7 +47,7 @@ def test_proposals(seed, n_onsets):
             for start in range(max(end - 40, 0), end)
         ]
         expected |= {(2 * a, 2 * end) for score, a in sorted(scored)[-n_onsets:] if score > 0.003}
-    spans, cues = propose(curves, 0, 150, 2, 80, n_onsets)
+    spans, cues = propose(curves, 0, 150, 2, 80, Pairing(n_onsets, 0.003, 0))
     assert set(map(tuple, spans.tolist())) == expected
     np.testing.assert_array_equal(cues[:, 0], curves[spans[:, 0] // 2, 0])
 
@@ -71,7 +71,7 @@ def test_outlines(seed, start, length):
         zones.ravel(), np.ravel([(r / r.max() + 1e-9) ** 0.3 for r in rises]), np.log(length)
     ]
     found = description.describe(power, np.array([[start, start + length]]), 1)
-    np.testing.assert_allclose(found[0, 447:], expected, atol=2e-3)
+    np.testing.assert_allclose(found[0, 515:], expected, atol=2e-3)
 
 
 @given(seed=SEEDS)
@@ -100,3 +100,12 @@ def test_conditioning_is_a_dc_blocker_however_it_is_split(seed, cut):
     found = np.r_[conditioner.push(samples[:cut]), conditioner.push(samples[cut:], last=True)]
     expected = lfilter([1, -1], [1, -np.exp(-2 * np.pi * 5 / 16000)], samples - samples[0])
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_start_is_averaged_with_near_rivals_of_its_class_that_were_known():
+    spans = [[80, 95], [130, 190], [100, 200], [110, 200], [160, 210], [90, 400]]
+    labels, ranks = np.array([0, 0, 0, 1, 0, 0]), np.array([0.7, 0.4, 0.8, 0.7, 0.7, 0.7])
+    candidates = as_candidates(np.array(spans), labels, ranks)
+    candidates["chosen_at"][2] = 300
+    assert agreed_starts(candidates[2:3], candidates, 40).tolist() == [100 + 30 * 0.16 / 0.8]
+    assert agreed_starts(candidates[2:3], candidates, 0).tolist() == [100]

@@ -103,6 +103,7 @@ def test_confidence_follows_accuracy_with_few_clips(n_clips):
     fitted = SoundEventClassifier().fit(X[train], y[train])
     confidence = fitted.predict_proba(X[~train]).max(axis=1).mean()
     assert confidence == pytest.approx(fitted.score(X[~train], y[~train]), abs=0.15)
+    assert fitted.assess(X[~train]).accepted.mean() > 0.7
 
 
 @pytest.mark.parametrize("sample_rate", [None, 16000])

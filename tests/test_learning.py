@@ -5,10 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, log_expit
+from sklearn.cluster import KMeans
 
 from skser.numerics.learning.kernel_machine import fit_kernel_machine
+from skser.numerics.learning.landmarks import cluster_centres
 from skser.numerics.learning.network import Network, backpropagate, fit_probability
+from skser.numerics.learning.open_set import OpenSet
 from skser.numerics.learning.products import row_products
+from skser.numerics.learning.projection import with_projection
 from skser.numerics.learning.scaling import Scaling, kernel_scaling
 
 
@@ -50,11 +54,12 @@ def test_a_network_recovers_known_probabilities(random):
 
 def test_held_out_scores_are_those_of_a_fit_without_the_fold(random):
     X, targets, folds = random.normal(size=(90, 4)), random.random((90, 2)), np.arange(90) % 3
-    scaling, landmarks = Scaling(np.zeros(4), np.full(4, 2.0), np.ones(4)), np.arange(30)
+    scaling = Scaling(np.zeros(4), np.full(4, 2.0), np.ones(4))
+    scaled = scaling.apply_to_all([X[:50], X[50:]], 2)
 
     def fit(weights):
         return fit_kernel_machine(
-            X, targets, weights, folds, landmarks, scaling, 0.1, np.arange(90), 2
+            scaled, targets, weights, folds, scaled[:30], scaling, 0.1, np.arange(90), 2
         )
 
     held_out = fit(np.ones(90))[1]
@@ -69,3 +74,33 @@ def test_scaling_gives_the_mean_distance_and_favours_telling_features(relevance,
     scaled = kernel_scaling(X, labels, 3.0, relevance, 400).apply(X)
     assert ((scaled[:, None] - scaled) ** 2).sum(axis=2).mean() == pytest.approx(3, rel=1e-3)
     assert (scaled[:, 0].std() > 5 * scaled[:, 1].std()) == bool(relevance)
+
+
+def test_landmarks_are_two_rounds_of_k_means_in_each_class(random):
+    rows, labels, seeds = random.normal(size=(120, 5)), np.arange(120) % 3 - 1, np.arange(12)
+    centres = cluster_centres(rows, labels, seeds, 2)
+    for label in (-1, 0, 1):
+        own = labels[seeds] == label
+        peer = KMeans(4, init=rows[seeds[own]], n_init=1, max_iter=2).fit(rows[labels == label])
+        np.testing.assert_allclose(centres[own], peer.cluster_centers_, atol=1e-9)
+
+
+def test_the_projection_matches_whitening_and_then_pca(random):
+    labels = np.arange(300) % 4
+    X = random.normal(size=(300, 9)) @ random.normal(size=(9, 9))
+    X = (X + 2 * random.normal(size=(4, 9))[labels]).astype(np.float32)
+    scaling = kernel_scaling(X, labels, 1.0, 0, 300)
+    rows = scaling.apply(X).astype(float)
+    within = sum(np.cov(rows[labels == label].T) for label in range(4))
+    values, vectors = np.linalg.eigh(0.15 * within / within.diagonal().mean() + 0.85 * np.eye(9))
+    left, sizes, _ = np.linalg.svd(rows @ vectors / np.sqrt(values), full_matrices=False)
+    expected = left[:, :3] * sizes[:3] * np.linalg.norm(rows) / np.linalg.norm(sizes[:3])
+    found = with_projection(scaling, X, labels, 3, 1000).apply(X)
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=5e-3)
+
+
+def test_a_class_that_usually_scores_high_asks_more_of_a_clip():
+    open_set = OpenSet.of(np.array([0.9, 0.4, 0.6, 0.6, 0.6]), np.full(5, 20))
+    scores = 0.5 * np.eye(5)[[0, 1, 1]]
+    scores[2, 4] = -0.6
+    assert (open_set.lead(scores, np.full(3, np.inf)) > 0).tolist() == [False, True, False]

@@ -54,7 +54,7 @@ def long_probe_clips():
 
 
 def long_probe_errors():
-    expected = np.load(FIXTURES / "features-1.npy")
+    expected = np.hstack([np.load(FIXTURES / f"features-{name}.npy") for name in ("1", "added-3")])
     return np.abs(GammatoneTexture().fit_transform(long_probe_clips()) - expected)
 
 
@@ -106,9 +106,14 @@ def test_format_version_1_still_opens():
 
 
 @pytest.mark.parametrize("kind", ["classifier", "detector"])
-def test_format_version_2_still_opens(kind):
-    expected = json.loads((FIXTURES / f"version-2-{kind}.json").read_text())
-    model = load_model(FIXTURES / f"version-2-{kind}.skser")
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_later_format_versions_still_open(kind, version, saved_again, tmp_path):
+    expected = json.loads((FIXTURES / f"version-{version}-{kind}.json").read_text())
+    model = load_model(FIXTURES / f"version-{version}-{kind}.skser")
+    if saved_again:
+        model.save(tmp_path / "again")
+        model = load_model(tmp_path / "again")
     probabilities, presence, _ = model.assess([*probe_clips(), probe_recording()[:40000]])
     np.testing.assert_allclose(probabilities, expected["probabilities"], atol=2e-3)
     np.testing.assert_allclose(presence, expected["presence"], atol=5e-3)
@@ -150,7 +155,7 @@ def test_a_bad_sharpness_is_refused_in_every_version(value, saved, tmp_path):
 @pytest.mark.parametrize(("name", "value"), [("mean", np.nan), ("mean", np.inf), ("scale", 0.0)])
 def test_unusable_arrays_are_refused(name, value, saved, tmp_path):
     array = io.BytesIO()
-    np.save(array, np.full(447, value))
+    np.save(array, np.full(515, value))
     with pytest.raises(ValueError, match=rf"damaged.*{name} is not"):
         load_model(rewritten(saved, tmp_path / "bad", f"ridge/{name}.npy", array.getvalue()))
 
@@ -224,8 +229,8 @@ def test_cut_off_flipped_and_foreign_files(saved):
 
 
 def test_newer_and_oversized_files(saved, tmp_path, monkeypatch):
-    header = json.dumps({"format": "skser model", "version": 3})
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+    header = json.dumps({"format": "skser model", "version": 4})
+    with pytest.raises(ValueError, match=r"version 4.*Upgrade"):
         load_model(rewritten(saved, tmp_path / "new", "model.json", header))
     monkeypatch.setattr(model_file, "MAX_MODEL_BYTES", 1000)
     with pytest.raises(ValueError, match="over the limit"):

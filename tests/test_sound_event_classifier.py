@@ -29,7 +29,7 @@ def test_ridge_scores_match_scikit_learns_kernel_ridge():
 
 def test_the_ridge_fits_any_matrix_of_targets(random):
     X, targets = random.normal(size=(60, 5)) / 2, random.normal(size=(60, 4))
-    problem = RidgeProblem(X, 0.1)
+    problem = RidgeProblem(X, 0.1, X[::3])
     dual, intercept = problem.solve([problem.equations(X, targets, np.ones(60))])
     theirs = KernelRidge(0.1, kernel="rbf", gamma=1).fit(X, targets - intercept)
     np.testing.assert_allclose(rbf_kernel(X, gamma=1) @ dual, theirs.predict(X), atol=0.02)

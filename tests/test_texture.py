@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +7,20 @@ from scipy.fft import dct
 
 from skser import GammatoneTexture
 from skser.numerics.texture import sums as kernels
+
+
+def plain_envelopes(amplitude):
+    levels = amplitude.reshape(-1, 4, 12).sum(axis=2)
+    rises = np.maximum(np.diff(levels, axis=0, prepend=levels[:1]), 0)
+    swells, beats = (
+        np.array([np.correlate(np.pad(x, (0, 150)), x) for x in (each - each.mean(axis=0)).T]).T
+        for each in (levels, rises)
+    )
+    parts = (beats[: len(levels)][a:b] for a, b in pairwise(kernels.BEAT_EDGES))
+    return {
+        "swell": swells[list(kernels.SWELL_LAGS)],
+        "beat": [part.max(axis=0) if len(part) else np.zeros(4) for part in parts],
+    }
 
 
 def plain_sums(power):
@@ -41,6 +57,8 @@ def plain_sums(power):
         "zone_change": [],
     }
     for scale in range(kernels.N_SCALES):
+        if scale == 1:
+            sums |= plain_envelopes(amplitude)
         change = np.diff(amplitude, axis=0)
         sums["change"].append([x.sum(axis=0) for x in (change**2, change**3, np.abs(change) ** 3)])
         zones = change.reshape(-1, 8, 6).sum(axis=2)
@@ -78,6 +96,7 @@ def test_sweeps_and_rhythm_mean_what_they_say():
     features = transformer.fit_transform([rising, rising[::-1], clicks])
     assert features["sweep_0_0_2"][0] < -0.5 < 0.5 < features["sweep_0_0_2"][1]
     assert features.filter(like="rhythm").iloc[2].idxmax() == "rhythm_8"  # Lags of 42 to 63 frames.
+    assert features.filter(regex="beat_._3").iloc[2].idxmax() == "beat_6_3"  # 21 to 33 pairs.
 
 
 def test_digital_silence_is_ignored(events):

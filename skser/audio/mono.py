@@ -87,8 +87,10 @@ def _windows(blocks: Iterator[np.ndarray], size: int) -> Iterator[np.ndarray]:
 
 def as_float(samples: np.ndarray) -> np.ndarray:
     """Float32 samples, with integers scaled to the range -1 to 1."""
+    if samples.dtype == np.float32:
+        return samples
     with np.errstate(over="ignore"):
-        floats = samples.astype(np.float32, copy=False)
+        floats = samples.astype(np.float32)
     if samples.dtype.kind in "iu":
         floats *= np.float32(2.0 ** (1 - 8 * samples.itemsize))
     if samples.dtype.kind == "u":
@@ -97,9 +99,8 @@ def as_float(samples: np.ndarray) -> np.ndarray:
 
 
 def checked_finite(samples: np.ndarray, name: str) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        if math.isfinite(np.einsum("i->", samples)):
-            return np.ascontiguousarray(samples)
+    if math.isfinite(np.einsum("i->", samples)):  # It never warns of an overflow.
+        return np.ascontiguousarray(samples)
     raise ValueError(
         f"{name} has NaN or infinite samples. Replace them, for example with numpy.nan_to_num, or "
         "remove it."

@@ -10,7 +10,10 @@ from sklearn.utils import check_consistent_length, check_random_state
 from skser.classifiers.base import as_decision, best_labels, choose_evenly, encode_labels
 from skser.fitting import unfitted_on_failure
 from skser.numerics.learning.calibration import fit_softmax, softmax
+from skser.numerics.learning.folds import dealt_folds
 from skser.numerics.learning.kernel_machine import KernelMachine, fit_kernel_machine
+from skser.numerics.learning.landmarks import cluster_centres
+from skser.numerics.learning.projection import with_projection
 from skser.numerics.learning.scaling import kernel_scaling
 from skser.parameters import Seed, check_counts, check_positive
 from skser.persistence.state import State, class_settings, parameter_settings
@@ -18,10 +21,9 @@ from skser.validation import check_fitted, validate_queries, validate_training
 
 _N_FOLDS = 3
 _CALIBRATION_ROWS = 3000
-_OUTLIER_LANDMARK_SHARE = 0.14
-_LOW_QUANTILE = 0.06
-_RIVAL_GAIN = 0.2
-_NEW_AGAINST_COPY = 0.55  # A new sample's score, over that of a copy of a class's only sample.
+_OUTLIER_WEIGHT, _OUTLIER_LANDMARK_SHARE = 2, 0.14
+_RIVAL_GAIN = 0.28
+_NEW_AGAINST_COPY = 0.52  # A new sample's score, over that of a copy of a class's only sample.
 
 
 class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
@@ -40,8 +42,11 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
     relevance : float
         Each feature weighs its Fisher ratio to this power. With 0, all weigh the same. Otherwise
         values are also held to three deviations from the mean.
+    n_components : int, optional
+        If set, the kernel sees only that many directions of the features, with less weight on
+        those in which a class varies.
     n_landmarks : int
-        The training samples that the model is built on, drawn evenly from the classes.
+        The points that the model is built on: centres of clusters, as many in each class.
     random_state : int, RandomState or None
         Chooses the landmarks and the inner folds.
     n_jobs : int, optional
@@ -51,15 +56,15 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
     mean_, scale_ : ndarray of shape (n_features,)
-        A sample is `(x - mean_) / scale_` in the kernel.
-    landmarks_ : ndarray of shape (n_landmarks, n_features)
+        A sample is `(x - mean_) / scale_` in the kernel, before any projection.
+    landmarks_ : ndarray of shape (n_landmarks, n_features or n_components)
     landmark_squares_ : ndarray of shape (n_landmarks,)
     dual_coef_ : ndarray of shape (n_landmarks, n_classes)
     intercept_ : ndarray of shape (n_classes,)
     sharpness_ : float
         One over the temperature.
-    low_score_ : float
-        The top score that 94% of held-out samples reach. The first row of a group stands for it.
+    usual_scores_ : ndarray of shape (n_classes,)
+        The mean held-out score of each class's own samples.
     """
 
     mean_ = property(attrgetter("machine_.scaling.mean"))
@@ -75,6 +80,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         *,
         gamma: float = 1.0,
         relevance: float = 0.0,
+        n_components: int | None = None,
         n_landmarks: int = 1000,
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -82,6 +88,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         self.alpha = alpha
         self.gamma = gamma
         self.relevance = relevance
+        self.n_components = n_components
         self.n_landmarks = n_landmarks
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -101,6 +108,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         check_positive(self, "alpha", "gamma")
         check_positive(self, "relevance", allow_zero=True)
         check_counts(self, "n_landmarks")
+        check_counts(self, "n_components", optional=True)
         X, y = validate_training(self, X, y, (np.float64, np.float32))
         check_consistent_length(y, groups)
         labels = encode_labels(self, y, min_classes=2 if outliers is None else 1)
@@ -108,28 +116,30 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         groups = np.arange(len(y)) if groups is None else groups
         folds, sizes = _inner_folds(labels, groups, random)
         scaling = kernel_scaling(X, labels, self.gamma, self.relevance, sizes.sum())
+        if self.n_components:
+            scaling = with_projection(scaling, X, labels, self.n_components, sizes.sum())
         weights = (sizes.sum() / len(sizes) / np.bincount(labels))[labels]
         others = X[:0] if outliers is None else validate_queries(self, outliers, (X.dtype.type,))
+        rows = scaling.apply_to_all([X, others], self.n_jobs)
+        row_labels = np.r_[labels, np.full(len(others), -1)]
         n_others = min(len(others), int(_OUTLIER_LANDMARK_SHARE * self.n_landmarks))
-        landmarks = [
+        seeds = np.r_[
             choose_evenly(labels, self.n_landmarks - n_others, random),
             len(X) + random.permutation(len(others))[:n_others],
         ]
-        firsts = np.unique(groups, return_index=True)[1]
-        firsts = firsts[choose_evenly(labels[firsts], _CALIBRATION_ROWS // 3, random)]
-        held_out = np.union1d(firsts, choose_evenly(labels, _CALIBRATION_ROWS, random))
+        held_out = choose_evenly(labels, max(_CALIBRATION_ROWS, len(sizes)), random)
         machine, scores = fit_kernel_machine(
-            np.vstack([X, others]) if len(others) else X,
-            np.r_[labels, np.full(len(others), -1)][:, None] == np.arange(len(sizes)),
-            np.r_[weights, np.full(len(others), weights.mean())],
+            rows,
+            row_labels[:, None] == np.arange(len(sizes)),
+            np.r_[weights, np.full(len(others), _OUTLIER_WEIGHT * weights.mean())],
             np.r_[folds, np.arange(len(others)) * _N_FOLDS // max(len(others), 1)],
-            np.concatenate(landmarks),
+            cluster_centres(rows, row_labels, seeds, self.n_jobs),
             scaling,
             self.alpha,
             held_out,
             self.n_jobs,
         )
-        self._calibrate(machine, scores, labels[held_out], sizes, np.isin(held_out, firsts))
+        self._calibrate(machine, scores, labels[held_out], sizes)
         return self
 
     def class_scores(self, X: ArrayLike) -> np.ndarray:
@@ -157,11 +167,10 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
             **parameter_settings(self.get_params()),
             **class_settings(self.classes_),
             "sharpness": self.sharpness_,
-            "low_score": self.low_score_,
         }
         if hasattr(self, "feature_names_in_"):
             settings["feature_names"] = self.feature_names_in_.tolist()
-        return State(settings, self.machine_.arrays())
+        return State(settings, self.machine_.arrays() | {"usual_scores": self.usual_scores_})
 
     @classmethod
     def from_state(cls, state: State) -> "CalibratedKernelRidge":
@@ -172,24 +181,20 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         model.machine_ = KernelMachine.from_state(state, None, len(model.classes_))
         model.n_features_in_ = len(model.mean_)
         model.sharpness_ = float(state.positive_number("sharpness"))
-        model.low_score_ = float(state.settings["low_score"])
+        model.usual_scores_ = state.array("usual_scores", len(model.classes_))
         if "feature_names" in state.settings:
             model.feature_names_in_ = np.array(state.settings["feature_names"], object)
         return model
 
     def _calibrate(
-        self,
-        machine: KernelMachine,
-        scores: np.ndarray,
-        labels: np.ndarray,
-        sizes: np.ndarray,
-        is_first: np.ndarray,
+        self, machine: KernelMachine, scores: np.ndarray, labels: np.ndarray, sizes: np.ndarray
     ) -> None:
         """Fit to the held-out `scores` of rows with these `labels`."""
         alone = np.flatnonzero(sizes[labels] == 1)
         scores[alone] = _as_if_new(scores[alone], labels[alone])
         self.sharpness_, gains = fit_softmax(scores, labels, sizes)
-        self.low_score_ = float(np.quantile((scores[is_first] * gains).max(axis=1), _LOW_QUANTILE))
+        own = scores[np.arange(len(labels)), labels]
+        self.usual_scores_ = gains * np.bincount(labels, own) / np.bincount(labels)
         self.machine_ = machine.times(gains)
 
 
@@ -201,8 +206,7 @@ def _inner_folds(
     A class's only group cannot be held out, so its rows are dealt out instead.
     """
     _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
-    order = np.lexsort((random.rand(len(first_rows)), labels[first_rows]))
-    folds = (np.argsort(order) % _N_FOLDS)[group_of_row]
+    folds = dealt_folds(labels[first_rows], _N_FOLDS, random)[group_of_row]
     sizes = np.bincount(np.unique(labels * len(first_rows) + group_of_row) // len(first_rows))
     alone = np.flatnonzero(sizes[labels] == 1)
     folds[alone] = np.arange(len(alone)) % _N_FOLDS

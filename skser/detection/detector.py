@@ -15,11 +15,13 @@ from skser.audio.clip import Audio, Entry, Noise
 from skser.classifiers.base import choose_evenly, encode_labels
 from skser.classifiers.kernel_ridge import CalibratedKernelRidge
 from skser.clip_model import Assessment, ClipModel, checked_labels, site_recordings
-from skser.detection import material
 from skser.detection.annotated import checked_events, clip_of, holds_events
+from skser.detection.clip_material import from_clips
 from skser.detection.events import detect_events
 from skser.detection.false_alarms import false_alarms
 from skser.detection.learned import LearnedListener
+from skser.detection.material import Material
+from skser.detection.recorded_material import from_recordings
 from skser.detection.scoring import EventLists, score_events
 from skser.detection.stream import EventStream, MinScore
 from skser.detection.training import Trainer
@@ -37,7 +39,7 @@ from skser.validation import check_fitted
 _MOST_EXCERPTS = 2000  # Of annotated events, for the classifier of clips.
 _SCENES, _USUAL_SOUNDS, _USUAL_CLASSES = 700, 100, 40
 
-_Gather = Callable[[Hearing], material.Material]
+_Gather = Callable[[Hearing], Material]
 
 
 class SoundEventDetector(ClipModel):
@@ -96,7 +98,7 @@ class SoundEventDetector(ClipModel):
         that it holds of those classes. `noise` is any number of recordings, of any length, with
         none of the classes in them. The detector learns not to fire on whatever they hold.
 
-        To cross-validate on recordings, give a splitter such as `KFold`, not a number of folds.
+        To cross-validate on your own lists of events, give a splitter such as `KFold`.
         """
         check_counts(self, "n_scenes", optional=True)
         entries = validate_audio(self, X, reset=True)
@@ -202,7 +204,7 @@ class SoundEventDetector(ClipModel):
         return (
             entries,
             labels,
-            lambda hearing: material.from_clips(hearing, sources, labels, random, self.n_jobs),
+            lambda hearing: from_clips(hearing, sources, labels, random, self.n_jobs),
         )
 
     def _from_recordings(
@@ -219,11 +221,11 @@ class SoundEventDetector(ClipModel):
         return (
             clips,
             labels[chosen],
-            lambda hearing: material.from_recordings(hearing, sources, tables, random, self.n_jobs),
+            lambda hearing: from_recordings(hearing, sources, tables, random, self.n_jobs),
         )
 
 
-def _usual_scenes(known: material.Material) -> int:
+def _usual_scenes(known: Material) -> int:
     few = np.clip(np.sqrt(len(known.sounds) / _USUAL_SOUNDS), 0.6, 1)
     many = np.clip(np.sqrt(known.n_classes / _USUAL_CLASSES), 1, 3)
     return round(_SCENES * few * many)

@@ -9,7 +9,7 @@ from skser.audio.clip import Source
 from skser.audio.damage import warning_of_damage
 from skser.audio.gate import OpenSource
 from skser.detection.listener import Listener
-from skser.detection.material import hear_stretch
+from skser.detection.recorded_material import hear_stretch
 from skser.detection.search import Search
 from skser.features.hearing import Hearing
 from skser.parallel import in_batches, parallel_map

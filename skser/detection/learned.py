@@ -11,7 +11,7 @@ from skser.detection.material import LONGEST_EVENT
 from skser.detection.timing import Timing
 from skser.numerics.events import description
 from skser.numerics.events.context import FUTURE, N_INPUTS, PAST, contexts, step_levels
-from skser.numerics.events.proposals import N_CUES, Proposals
+from skser.numerics.events.proposals import N_CUES, Pairing, Proposals
 from skser.numerics.events.selection import N_CROWDING, as_candidates
 from skser.numerics.learning.kernel_machine import KernelMachine
 from skser.numerics.learning.network import Network
@@ -19,7 +19,6 @@ from skser.numerics.spectra.filterbank import Bands
 from skser.numerics.texture.features import texture_names
 from skser.persistence.state import State
 
-N_ONSETS = 3
 N_FINDERS = 2
 N_HEADS = 3
 """Scores of each class: that a proposal is its event, overlaps one, and starts with one."""
@@ -33,24 +32,23 @@ _SILENCE = 1e-16
 class LearnedListener:
     """A `Listener` whose every part is learnt.
 
-    `finders` give the curves. `judge` scores each proposal's features for each class, and
-    `namer`, which has seen only good proposals, tells the classes apart better. `ranker`
+    `finders` give the curves. `judges` between them give each proposal `N_HEADS` scores for each
+    class, and then one that was learnt from good proposals only, to name the class. `ranker`
     weighs those scores with the curves, and `calibrator` gives a chosen event its probability.
     `window_judge` and `window_calibrator` do the same for windows, if any class can last.
     """
 
     bands: Bands
     timing: Timing
+    pairing: Pairing
     finders: Sequence[Network]
-    judge: KernelMachine
-    namer: KernelMachine
+    judges: Sequence[KernelMachine]
     ranker: Network
     calibrator: Network
     windows: tuple[KernelMachine, Network] | None
 
     context = PAST, FUTURE
     chunk = 1
-    n_onsets = N_ONSETS
 
     def curves(self, heard: Heard, first: int, stop: int) -> np.ndarray:
         lead, step = min(first, PAST), self.timing.step
@@ -63,7 +61,7 @@ class LearnedListener:
         ]
         proposals = Proposals(*(part[audible] for part in proposals))
         features = description.describe(heard.power, proposals.spans, self.timing.step)
-        scores = np.hstack([self.judge.scores(features), self.namer.scores(features)])
+        scores = np.hstack([judge.scores(features) for judge in self.judges])
         return ranked(self.ranker, scores, with_cues(proposals, features), self.timing.step)
 
     def probabilities(self, chosen: np.ndarray) -> np.ndarray:
@@ -80,10 +78,17 @@ class LearnedListener:
         )
 
     def export_state(self) -> State:
-        state = State(self.timing._asdict(), {})
+        state = State(
+            {
+                **self.timing._asdict(),
+                "n_judges": len(self.judges),
+                **self.pairing._asdict(),
+            },
+            {},
+        )
         networks = {f"finder_{index}": finder for index, finder in enumerate(self.finders)}
         networks |= {"ranker": self.ranker, "calibrator": self.calibrator}
-        machines = {"judge": self.judge, "namer": self.namer}
+        machines = {f"judge_{index}": judge for index, judge in enumerate(self.judges)}
         if self.windows:
             machines["window_judge"], networks["window_calibrator"] = self.windows
         for name, network in networks.items():
@@ -100,6 +105,16 @@ class LearnedListener:
             0 < step <= longest <= LONGEST_EVENT and set(timing.lasting) <= set(range(n_classes))
         ):
             raise ValueError("its timing is out of range")
+        n_onsets, least_score = (state.positive_number(name) for name in Pairing._fields[:2])
+        pairing = Pairing(int(n_onsets), float(least_score), int(state.settings["reach"]))
+        if not (0 < pairing.n_onsets <= longest and pairing.reach >= 0):
+            raise ValueError("its pairing is out of range")
+        judges = [
+            KernelMachine.from_state(state.part(f"judge_{index}"), description.N_FEATURES, None)
+            for index in range(int(state.positive_number("n_judges")))
+        ]
+        if sum(len(judge.intercept) for judge in judges) != (N_HEADS + 1) * n_classes:
+            raise ValueError("its judges have the wrong shape for its classes")
         windows = None
         if timing.lasting:
             shape = len(texture_names()), len(timing.lasting)
@@ -110,11 +125,9 @@ class LearnedListener:
         return cls(
             bands,
             timing,
+            pairing,
             [Network.from_state(state.part(f"finder_{i}"), N_INPUTS, 3) for i in range(N_FINDERS)],
-            KernelMachine.from_state(
-                state.part("judge"), description.N_FEATURES, N_HEADS * n_classes
-            ),
-            KernelMachine.from_state(state.part("namer"), description.N_FEATURES, n_classes),
+            judges,
             Network.from_state(state.part("ranker"), _N_RANK_INPUTS, 1),
             Network.from_state(state.part("calibrator"), 1 + N_CROWDING, 1),
             windows,
@@ -142,15 +155,16 @@ def rank_inputs(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ranker's inputs for each proposal's two best classes, with the proposal and the class.
 
-    `scores` holds the judge's and then the namer's. Two sounds that start together have only one
+    `scores` are the judges'. Two sounds that start together have only one
     proposal between them.
     """
     n_classes = scores.shape[1] // (N_HEADS + 1)
     heads = scores.reshape(len(scores), N_HEADS + 1, n_classes)
     total = heads[:, 0].sum(axis=1).clip(0, 1)
     # A lone class's rival is nothing.
-    names = np.pad(heads[:, -1], ((0, 0), (0, 1)))
-    blend = (np.pad(heads[:, 0], ((0, 0), (0, 1))) + total[:, None] * names) / 2
+    padded = np.concatenate([heads, np.zeros_like(heads[..., :1])], axis=2)
+    names = padded[:, -1]
+    blend = (padded[:, 0] + total[:, None] * names) / 2
     best = np.argsort(-blend, axis=1, kind="stable")[:, :2]
     top = np.take_along_axis(blend, best, axis=1)
     rows, places = np.nonzero(top > _LEAST_SCORE)
@@ -179,7 +193,7 @@ def calibrator_inputs(chosen: np.ndarray) -> np.ndarray:
 
 def window_inputs(scores: np.ndarray) -> np.ndarray:
     """For each window and class in turn, its score and the best other class's."""
-    ordered = np.sort(np.pad(scores, ((0, 0), (0, 1))), axis=1)
+    ordered = np.sort(np.column_stack([scores, np.zeros(len(scores))]), axis=1)
     rivals = np.where(scores == ordered[:, -1:], ordered[:, -2:-1], ordered[:, -1:])
     return 4 * np.column_stack([scores.ravel(), rivals.ravel()]) - 1
 

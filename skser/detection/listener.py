@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from skser.detection.timing import Timing
-from skser.numerics.events.proposals import Proposals
+from skser.numerics.events.proposals import Pairing, Proposals
 from skser.numerics.spectra.filterbank import Bands
 
 
@@ -24,13 +24,13 @@ class Listener(Protocol):
     def bands(self) -> Bands: ...
     @property
     def timing(self) -> Timing: ...
+    @property
+    def pairing(self) -> Pairing: ...
 
     context: tuple[int, int]
     """The steps before and after a moment that its curves depend on."""
     chunk: int
     """Curves are asked for in multiples of this many steps, except at the end."""
-    n_onsets: int
-    """Proposals for each likely end."""
 
     def curves(self, heard: Heard, first: int, stop: int) -> np.ndarray:
         """How likely an onset, an offset and a sound are at each of these steps."""

@@ -10,7 +10,7 @@ from skser.detection.listener import Heard
 from skser.detection.timing import Timing
 from skser.features.base import model_sample_rate
 from skser.numerics.events.activity import FRAME_SECONDS, active_runs, excess_db
-from skser.numerics.events.proposals import ACTIVE, OFFSET, ONSET, Proposals
+from skser.numerics.events.proposals import ACTIVE, OFFSET, ONSET, Pairing, Proposals
 from skser.numerics.events.selection import as_candidates
 from skser.numerics.spectra.filterbank import Bands
 from skser.protocols import Model
@@ -28,7 +28,7 @@ class PlainListener:
     timing = Timing(step=1, longest=_CUT_EVERY + _CHUNK, collar=20, lasting=())
     context = 1500, 800
     chunk = _CHUNK
-    n_onsets = 1
+    pairing = Pairing(n_onsets=1, least_score=0.003, reach=0)
 
     def __init__(self, model: Model, threshold_db: float):
         self._model, self._threshold_db = model, threshold_db

@@ -1,7 +1,6 @@
 """Training scenes: the material's sounds in made-up surroundings, and its recordings altered."""
 
 import math
-from random import Random as Dice
 
 import numpy as np
 
@@ -9,20 +8,22 @@ from skser.detection.material import LONGEST_EVENT, N_FOLDS, Material, Scene
 from skser.detection.timing import Timing
 from skser.numerics.events.strangers import made_up_sounds
 from skser.numerics.spectra.filterbank import POWER_FLOOR, Bands
-from skser.numerics.texture.alterations import Alterations, mean_power
+from skser.numerics.texture.alterations import Alterations, exaggerate, mean_power
 from skser.numerics.texture.copies import stranger
+from skser.numerics.texture.dice import Dice
 
 # Shares of the scenes.
-_RECORDED, _SITE, _ROOM, _MICROPHONE, _CUT = 0.6, 0.75, 0.35, 0.15, 0.03
-_ALARMS = 0.3
+_RECORDED, _SITE, _ROOM, _MICROPHONE, _CUT = 0.6, 0.75, 0.5, 0.3, 0.03
+_ALARMS, _LIVELIER, _REPEATS = 0.3, 0.6, 0.12
 _EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.04, 0.05, 0.03, 0.75
 # Shares of the sounds.
-_STRANGERS, _OVERLAPS, _SHORTENED = 0.22, 0.85, 0.2
+_STRANGERS, _OVERLAPS, _SHORTENED = 0.26, 0.85, 0.2
 _SHIFT, _STRETCH = 0.45, 0.1
+_OVERLAP_DB = 8  # Between two sounds. A far fainter one cannot be heard, so it teaches nothing.
 _STRANGER_DB = 3  # Faint strangers pass for background, and loud ones are the ones to learn.
-_STEPS_PER_SCENE = 500
+_STEPS_PER_SCENE, _LIVELY_FRAMES = 500, 1200
 _GAP_STEPS = 12, 55
-_SNR_DB = -3, 15, 40  # Most events lie between the first two.
+_SNR_DB = -2, 15, 40  # Most events lie between the first two.
 _LASTING_FRAMES = LONGEST_EVENT, 2400
 _STRANGER = -1
 
@@ -32,7 +33,8 @@ class SceneMaker:
 
     def __init__(self, material: Material, timing: Timing, bands: Bands, seed: int):
         self._timing, self._seed = timing, seed
-        self._alter, self._made_up = Alterations(bands, material.site), made_up_sounds(bands)
+        self._alter = Alterations(bands, material.site)
+        self._made_up = [made_up_sounds(bands)[fold::N_FOLDS] for fold in range(N_FOLDS)]
         self._alarms = [np.sqrt(power) for power in material.alarms]
         self._n_frames = max(_STEPS_PER_SCENE * timing.step, 3 * timing.longest)
         self.in_all_folds = np.zeros(material.n_classes, bool)
@@ -62,28 +64,29 @@ class SceneMaker:
         if self._alarms and dice.random() < _ALARMS:
             power, events = self._false_alarms(dice), np.zeros((0, 3), int)
         elif self._pieces[fold] and dice.random() < (_RECORDED / 2 if lasting else _RECORDED):
-            power, events = self._recorded(dice.choice(self._pieces[fold]), lasting, dice)
+            power, events = self._recorded(dice.pick(self._pieces[fold]), lasting, dice)
         else:
-            power, events = self._made_up_scene(self._sounds[fold], lasting, dice)
+            power, events = self._made_up_scene(fold, lasting, dice)
         if dice.random() < _CUT:
             self._alter.cut_top(power, dice)
         if dice.random() < _DROPOUTS:
             _drop_out(power, events, dice)
-        return Scene(power, events[events[:, 2] != _STRANGER], fold)
+        known = events[:, 2] != _STRANGER
+        return Scene(power, events[known], fold, events[~known])
 
     def _false_alarms(self, dice: Dice) -> np.ndarray:
         """Several in a row, each a little changed, and all on the same level of background."""
         parts: list[np.ndarray] = []
         while sum(map(len, parts)) < self._n_frames:
             shift, speed = dice.gauss(0, 0.4), math.exp(dice.gauss(0, 0.08))
-            power = self._alter.varied(dice.choice(self._alarms), dice, shift, speed)
+            power = self._alter.varied(dice.pick(self._alarms), dice, shift, speed)
             parts.append(power / max(np.quantile(power.sum(axis=1), 0.2), np.float32(1e-8)))
         return np.concatenate(parts)
 
     def _recorded(self, piece: Scene, whole: bool, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
         n_frames = len(piece.power) if whole else min(self._n_frames, len(piece.power))
-        centre = dice.choice(piece.events[:, 0].tolist()) if len(piece.events) else 0
-        first = min(max(centre - dice.randrange(n_frames), 0), len(piece.power) - n_frames)
+        centre = dice.pick(piece.events[:, 0].tolist()) if len(piece.events) else 0
+        first = min(max(centre - dice.below(n_frames), 0), len(piece.power) - n_frames)
         speed, shift = math.exp(dice.gauss(0, 0.04)), dice.gauss(0, 0.25)
         amplitude = piece.power[first : first + n_frames]
         power = self._alter.varied(amplitude, dice, shift, speed, dice.random() < _MICROPHONE / 2)
@@ -92,34 +95,35 @@ class SceneMaker:
         if dice.random() < _ROOM / 4:
             power = self._alter.in_room(power, dice, 0)
         if dice.random() < 0.4:
-            noise = self._background(len(power), dice)
+            noise = self._background(len(power), piece.fold, dice)
             gain = mean_power(power) / mean_power(noise) * 10 ** (-dice.uniform(5, 30) / 10)
             self._alter.add(power, 0, noise, gain, dice)
         return power, events[events[:, 0] < events[:, 1]]
 
-    def _made_up_scene(
-        self, sounds: dict[int, list[np.ndarray]], lasting: bool, dice: Dice
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _made_up_scene(self, fold: int, lasting: bool, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
         n_frames = 2 * _LASTING_FRAMES[1] if lasting else self._n_frames
-        power = self._background(n_frames, dice)
+        power = self._background(n_frames, fold, dice)
         level = mean_power(power) * (10 ** dice.uniform(2, 6) if dice.random() < _QUIET else 1)
         in_room, microphone = dice.random() < _ROOM, dice.random() < _MICROPHONE
         overlaps = _OVERLAPS * (dice.random() < _CROWDED) * (0.2 if lasting else 1)
         events: list[tuple[int, int, int]] = []
-        end, may_overlap = -_GAP_STEPS[0] * self._timing.step, False
-        while sounds and (events or dice.random() > _EMPTY):
-            sound, label = self._sound(sounds, lasting, microphone, dice)
-            may_overlap = may_overlap and events[-1][2] != label and dice.random() < overlaps
-            if may_overlap:
+        end, may_overlap, snr_db = -_GAP_STEPS[0] * self._timing.step, False, 0.0
+        while self._sounds[fold] and (events or dice.random() > _EMPTY):
+            sound, label = self._sound(fold, lasting, microphone, dice)
+            overlapping = may_overlap and events[-1][2] != label and dice.random() < overlaps
+            if overlapping:
                 start = events[-1][0] + int(dice.uniform(0.15, 1) * (events[-1][1] - events[-1][0]))
             else:
                 start = max(end + self._gap(lasting, dice), 0)
             if start + len(sound) > n_frames:
                 break
             events.append((start, start + len(sound), label))
-            end, may_overlap = max(end, start + len(sound)), not may_overlap
+            end, may_overlap = max(end, start + len(sound)), not overlapping
             energy = mean_power(sound) * len(sound)
+            before = snr_db
             snr_db = dice.uniform(*(_SNR_DB[:2] if dice.random() < 0.85 else _SNR_DB[1:]))
+            if overlapping:
+                snr_db = min(max(snr_db, before - _OVERLAP_DB), before + _OVERLAP_DB)
             snr_db += _STRANGER_DB * (label == _STRANGER)
             gain = level * 10 ** (snr_db / 10) * len(sound)
             if in_room:
@@ -130,21 +134,24 @@ class SceneMaker:
 
     def _gap(self, lasting: bool, dice: Dice) -> int:
         if lasting:
-            return dice.randint(200, 1200)
+            return dice.between(200, 1200)
         low, high = (1, _GAP_STEPS[0]) if dice.random() < 0.05 else _GAP_STEPS
         return int(dice.uniform(low, high) * self._timing.step)
 
     def _sound(
-        self, sounds: dict[int, list[np.ndarray]], lasting: bool, microphone: bool, dice: Dice
+        self, fold: int, lasting: bool, microphone: bool, dice: Dice
     ) -> tuple[np.ndarray, int]:
         """Classes are equally likely, however many sounds each has."""
-        label = dice.choice(list(sounds))
-        amplitude, longest = dice.choice(sounds[label]), self._timing.longest
+        sounds = self._sounds[fold]
+        label = dice.pick(list(sounds))
+        amplitude, longest = dice.pick(sounds[label]), self._timing.longest
         can_last = label in self._timing.lasting
         if dice.random() < _STRANGERS * (1 + 1 / len(sounds)):
             label = _STRANGER
             if dice.random() < 0.55:
-                sound = self._alter.varied(dice.choice(self._made_up), dice, dice.uniform(-2, 2))
+                sound = self._alter.varied(
+                    dice.pick(self._made_up[fold]), dice, dice.uniform(-2, 2)
+                )
             else:
                 sound = stranger(amplitude, self._alter, dice)
         else:
@@ -153,12 +160,12 @@ class SceneMaker:
             shift, speed = dice.gauss(0, _SHIFT), math.exp(dice.gauss(0, _STRETCH))
             sound = self._alter.varied(amplitude, dice, shift, speed, microphone)
         if lasting and can_last:
-            return np.resize(sound, (dice.randint(*_LASTING_FRAMES), sound.shape[1])), label
+            return np.resize(sound, (dice.between(*_LASTING_FRAMES), sound.shape[1])), label
         if len(sound) > longest:
-            sound = sound[: dice.randint(longest // 3, longest - 1)]
+            sound = sound[: dice.between(longest // 3, longest - 1)]
         return sound, label
 
-    def _background(self, n_frames: int, dice: Dice) -> np.ndarray:
+    def _background(self, n_frames: int, fold: int, dice: Dice) -> np.ndarray:
         """One or two noises, a few faint sounds, and sometimes a step in level."""
         power = self._noise(n_frames, dice.random() < _SITE, dice)
         level = mean_power(power)
@@ -168,29 +175,32 @@ class SceneMaker:
                 power, 0, other, level / mean_power(other) * 10 ** dice.uniform(-1.2, 0), dice
             )
         # Either scattered clatter, or a few calls that keep coming back.
-        repeats = dice.random() < 0.06
-        calls = dice.choices(self._made_up, k=3)
-        for _ in range(dice.randrange(n_frames // (100 if repeats else 800) + 2)):
-            amplitude = dice.choice(calls if repeats else self._made_up)[: dice.randint(20, 200)]
+        repeats, made_up = dice.random() < _REPEATS, self._made_up[fold]
+        calls = dice.choices(made_up, k=3)
+        for _ in range(dice.below(n_frames // (100 if repeats else 800) + 2)):
+            amplitude = dice.pick(calls if repeats else made_up)[: dice.between(20, 200)]
             sound = self._alter.varied(amplitude, dice, dice.uniform(-2, 2))
             gain = level / sound.sum(axis=1).max() * 10 ** dice.uniform(-1, 1.3 if repeats else 0.7)
-            self._alter.add(power, dice.randrange(n_frames), sound, gain, dice)
+            self._alter.add(power, dice.below(n_frames), sound, gain, dice)
         if dice.random() < 0.08:
-            power[dice.randrange(n_frames) :] *= np.float32(10 ** dice.uniform(-1.5, 1.5))
+            power[dice.below(n_frames) :] *= np.float32(10 ** dice.uniform(-1.5, 1.5))
         return power
 
     def _noise(self, n_frames: int, from_site: bool, dice: Dice) -> np.ndarray:
         """A few seconds of the site must stand for all of it, so most excerpts are changed."""
         changed = dice.random() < 0.6
-        shift, speed = changed * dice.uniform(-2.5, 2.5), math.exp(changed * dice.gauss(0, 0.2))
-        return self._alter.noise(n_frames, dice, from_site, shift, speed)
+        shift, speed = changed * dice.uniform(-4, 4), math.exp(changed * dice.gauss(0, 0.2))
+        power = self._alter.noise(n_frames, dice, from_site, shift, speed)
+        if from_site and dice.random() < _LIVELIER:
+            exaggerate(power[:_LIVELY_FRAMES], dice.random())
+        return power
 
 
 def _drop_out(power: np.ndarray, events: np.ndarray, dice: Dice) -> None:
     """Put digital silence between the events. A cut in a waveform is a click in every band."""
     click = np.linspace(0.1, 1, power.shape[1], dtype=np.float32) ** 2
-    for _ in range(dice.randint(2, 16)):
-        start = dice.randrange(len(power))
+    for _ in range(dice.between(2, 16)):
+        start = dice.below(len(power))
         stop = min(start + int(math.exp(dice.uniform(0.7, 6.3))), len(power) - 1)
         if start < stop and not ((events[:, 0] < stop) & (start < events[:, 1])).any():
             clicks = [

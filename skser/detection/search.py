@@ -9,7 +9,7 @@ from skser.detection.lasting import LOOK_BACK, Run, RunTracker, window_spans
 from skser.detection.listener import Heard, Listener
 from skser.numerics.events.conditioning import Conditioner
 from skser.numerics.events.proposals import REACH, propose
-from skser.numerics.events.selection import CANDIDATE, PENDING, TICK, select
+from skser.numerics.events.selection import CANDIDATE, PENDING, TICK, agreed_starts, select
 
 
 class Found(NamedTuple):
@@ -83,9 +83,7 @@ class Search:
     def _propose(self, n_ready: int) -> None:
         step, origin = self._timing.step, self._heard.first
         ends = self._n_proposed - origin // step, n_ready - origin // step
-        proposals = propose(
-            self._curves, *ends, step, self._timing.longest, self._listener.n_onsets
-        )
+        proposals = propose(self._curves, *ends, step, self._timing.longest, self._listener.pairing)
         self._n_proposed = n_ready
         if len(proposals.spans):
             new = self._listener.candidates(self._heard, proposals)
@@ -115,6 +113,7 @@ class Search:
         chosen = candidates[candidates["chosen_at"] > max(self._now, PENDING)]
         if not len(chosen):
             return []
+        chosen["start"] = agreed_starts(chosen, candidates, self._listener.pairing.reach)
         columns = (chosen[name].tolist() for name in ("chosen_at", "start", "stop", "label"))
         found = map(Found, *columns, self._listener.probabilities(chosen).tolist())
         runs = self._tracker.runs

@@ -21,8 +21,8 @@ from skser.protocols import Label, Model
 
 MinScore = float | Mapping[Label, float] | None
 
-_WINDOW_SECONDS = 0.2  # Less is held, because each round of work has a fixed cost.
-_WINDOWS_AT_ONCE = 150
+_WINDOW_SECONDS = 0.4  # Less is held, because each round of work has a fixed cost.
+_WINDOWS_AT_ONCE = 75
 _PLAIN_MIN_SCORE = 0.5
 
 

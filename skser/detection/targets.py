@@ -6,7 +6,7 @@ from skser.detection.learned import N_HEADS
 from skser.numerics.events.proposals import ACTIVE, OFFSET, ONSET
 
 _MOST_CLASS_CURVES = 64
-_EMPTY_SHARE, _KEPT_SHARE = 0.4, 0.08
+_EMPTY_SHARE, _KEPT_SHARE = 0.4, 0.14
 
 
 def boundaries(n_steps: int, events: np.ndarray, step: int, n_classes: int) -> np.ndarray:
@@ -23,9 +23,8 @@ def boundaries(n_steps: int, events: np.ndarray, step: int, n_classes: int) -> n
         distances = np.abs((now - at) / width).min(axis=1, initial=8)
         curves[:, column] = np.exp(-0.5 * distances**2)
     for start, stop, label in events.tolist():
-        curves[
-            start // step : stop // step + 1, [ACTIVE, 3 + label % n_curves] if n_curves else ACTIVE
-        ] = 1
+        own = [3 + label % n_curves] if n_curves and label >= 0 else []
+        curves[start // step : stop // step + 1, [ACTIVE, *own]] = 1
     return curves
 
 
@@ -39,7 +38,7 @@ def proposals(spans: np.ndarray, events: np.ndarray, collar: int, n_classes: int
 
 
 def thinned(spans: np.ndarray, events: np.ndarray, collar: int, seed: int) -> np.ndarray:
-    """Which proposals to keep: each event's best, and a random few."""
+    """Which proposals to keep: each sound's best, and a random few."""
     kept = np.random.default_rng(seed).random(len(spans)) < _KEPT_SHARE
     if len(spans):
         kept[_overlaps(spans, events, collar)[1].argmax(axis=0)] = True

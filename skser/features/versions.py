@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
-from random import Random as Dice
+from itertools import accumulate, chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,15 +13,17 @@ from skser.features.hearing import Hearing
 from skser.numerics.spectra.filterbank import POWER_FLOOR
 from skser.numerics.texture.alterations import Alterations, over_floor
 from skser.numerics.texture.copies import copies_of, outliers_like
-from skser.numerics.texture.features import texture_features
+from skser.numerics.texture.dice import Dice
+from skser.numerics.texture.features import texture_features, texture_names
 from skser.numerics.texture.margins import Background, cropped, margins_of
 from skser.numerics.texture.sums import N_BANDS, sums_of
-from skser.parallel import parallel_batches, parallel_map
+from skser.parallel import in_batches, parallel_batches, parallel_map
 
 Job = TypeVar("Job")
 Extra = TypeVar("Extra")
 
-_ROWS_PER_JOB = 1024  # Whose sums, which are far larger than their features, are held at once.
+_ROWS_PER_BATCH = 128  # Whose sums, which are far larger than their features, are held at once.
+_FEWEST_BATCHES, _BATCHES_PER_JOB = 8, 128
 _FLOOR_SHARE = 0.5  # Of the training clips' background. Their copies have more.
 _FLOOR_MARGINS = 20, 60
 
@@ -41,7 +42,7 @@ class Views(NamedTuple):
 def plain_features(hearing: Hearing, entries: list[Entry], n_jobs: int | None) -> np.ndarray:
     """(n_clips, n_features)."""
     jobs = [(index, entry.source) for index, entry in enumerate(entries)]
-    return _features(partial(_plain, hearing), jobs, 1, jobs_for(entries, n_jobs))[0][:, 0]
+    return _features(partial(_plain, hearing), jobs, [1], jobs_for(entries, n_jobs))[0][0][:, 0]
 
 
 def training_features(
@@ -58,10 +59,9 @@ def training_features(
     alterations = Alterations(hearing.bands, hearing.site(noise))
     work = partial(_versions, hearing, alterations, n_copies, snr_range_db, n_outliers, seed)
     jobs = [(index, entry.source) for index, entry in enumerate(entries)]
-    features, floors = _features(work, jobs, 1 + n_copies + n_outliers, n_jobs)
-    versions, outliers = np.split(features, [1 + n_copies], axis=1)
+    (versions, outliers), floors = _features(work, jobs, [1 + n_copies, n_outliers], n_jobs)
     floor = np.median(floors, axis=0).astype(np.float32)
-    return TrainingFeatures(versions, outliers.reshape(-1, features.shape[2]), floor)
+    return TrainingFeatures(versions, outliers.reshape(-1, versions.shape[2]), floor)
 
 
 def view_features(
@@ -72,8 +72,8 @@ def view_features(
     found = parallel_map(partial(_background, hearing), segments, n_jobs) if segments else []
     backgrounds: dict[Segment | None, Background | None] = dict(zip(segments, found, strict=True))
     jobs = [(i, entry.source, backgrounds.get(entry.noise)) for i, entry in enumerate(entries)]
-    features, excess_db = _features(
-        partial(_views, hearing, floor), jobs, 2, jobs_for(entries, n_jobs)
+    (features,), excess_db = _features(
+        partial(_views, hearing, floor), jobs, [2], jobs_for(entries, n_jobs)
     )
     return Views(features, np.array(excess_db))
 
@@ -81,15 +81,29 @@ def view_features(
 def _features(
     work: Callable[[Job], tuple[np.ndarray, Extra]],
     jobs: list[Job],
-    n_versions: int,
+    counts: list[int],
     n_jobs: int | None,
+) -> tuple[list[np.ndarray], list[Extra]]:
+    """Each job gives sums of `counts` versions of each kind. Each kind gets its own array."""
+    kinds = [np.empty((len(jobs), n, len(texture_names())), np.float32) for n in counts]
+    size = max(min(len(jobs) // _FEWEST_BATCHES, _ROWS_PER_BATCH // sum(counts)), 1)
+    done = parallel_batches(
+        partial(_batch, work), in_batches(jobs, size), n_jobs, _BATCHES_PER_JOB, "batch"
+    )
+    extras: list[Extra] = []
+    for features, more in chain.from_iterable(done):
+        for kind, count, stop in zip(kinds, counts, accumulate(counts), strict=True):
+            kind[len(extras) : len(extras) + len(more)] = features[:, stop - count : stop]
+        extras += more
+    return kinds, extras
+
+
+def _batch(
+    work: Callable[[Job], tuple[np.ndarray, Extra]], jobs: list[Job]
 ) -> tuple[np.ndarray, list[Extra]]:
-    parts, extras = [], []
-    for batch in parallel_batches(work, jobs, n_jobs, -(-_ROWS_PER_JOB // n_versions)):
-        rows = texture_features(np.concatenate([sums for sums, _ in batch]))
-        parts.append(rows.reshape(len(batch), n_versions, -1))
-        extras += [extra for _, extra in batch]
-    return np.concatenate(parts), extras
+    sums, extras = zip(*map(work, jobs), strict=True)
+    rows = texture_features(np.concatenate(sums))
+    return rows.reshape(len(jobs), -1, rows.shape[1]), list(extras)
 
 
 def _plain(hearing: Hearing, job: tuple[int, Source]) -> tuple[np.ndarray, None]:

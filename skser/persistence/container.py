@@ -15,7 +15,7 @@ import numpy as np
 from skser.persistence.state import Settings
 from skser.writing import write_binary
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 1_000_000_000
 
 _FORMAT = "skser model"

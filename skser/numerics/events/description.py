@@ -19,8 +19,10 @@ _SPANS_AT_ONCE = 256
 N_FEATURES = len(texture_names()) + _N_OUTLINE
 
 
+# A proposal's edges cut through swells and beats, and its background has its own.
+_TEXTURE_EMPHASIS = [0.5 if name.startswith(("swell", "beat")) else 1 for name in texture_names()]
 EMPHASIS = np.concatenate(
-    [np.ones(len(texture_names())), np.full(_N_PARTS * N_ZONES, 1.5), np.ones(2 * N_BANDS), [4]]
+    [_TEXTURE_EMPHASIS, np.full(_N_PARTS * N_ZONES, 1.5), np.ones(2 * N_BANDS), [4]]
 ).astype(np.float32)
 """Extra weights in a kernel, for the features that tell a whole event from a piece of one."""
 

@@ -13,8 +13,16 @@ N_CUES = 7
 REACH = 8
 """Steps before a proposal and after it that `propose` looks at."""
 
-_PEAK_RADIUS, _LEAST_PEAK, _LEAST_PAIR = 2, 0.06, 0.003
+_PEAK_RADIUS, _LEAST_PEAK = 2, 0.06
 _CUT_BY_ONSET = 0.5  # A louder sound can hide the end of the one before it.
+
+
+class Pairing(NamedTuple):
+    """How starts are found for an end."""
+
+    n_onsets: int
+    least_score: float  # Of the onset, times the offset, times the squared activity between.
+    reach: int  # Frames within which a chosen event's start is averaged with its rivals'.
 
 
 class Proposals(NamedTuple):
@@ -25,13 +33,15 @@ class Proposals(NamedTuple):
 
 
 def propose(
-    curves: np.ndarray, first: int, stop: int, step: int, longest: int, n_onsets: int
+    curves: np.ndarray, first: int, stop: int, step: int, longest: int, pairing: Pairing
 ) -> Proposals:
-    """Pair each likely end in steps `first` to `stop` with its `n_onsets` likeliest starts.
+    """Pair each likely end in steps `first` to `stop` with its likeliest starts.
 
     Going by their ends, a stream knows its proposals soon after they are over.
     """
-    spans, cues = _pairs(curves, first, stop, longest // step, n_onsets)
+    spans, cues = _pairs(
+        curves, first, stop, longest // step, pairing.n_onsets, pairing.least_score
+    )
     return Proposals(spans * step, cues)
 
 
@@ -53,7 +63,7 @@ def _activity(curves: np.ndarray, first: int, stop: int) -> float:
 
 @kernel
 def _pairs(
-    curves: np.ndarray, first: int, stop: int, longest: int, n_onsets: int
+    curves: np.ndarray, first: int, stop: int, longest: int, n_onsets: int, least: float
 ) -> tuple[np.ndarray, np.ndarray]:
     peaks = np.zeros((len(curves), 2))
     for t in range(max(first - longest, 0), stop):
@@ -68,17 +78,17 @@ def _pairs(
     best, starts = np.empty(n_onsets), np.empty(n_onsets, np.int64)
     for end in range(first, stop):
         ending, active = max(peaks[end, OFFSET], _CUT_BY_ONSET * peaks[end, ONSET]), 0.0
-        best[:] = _LEAST_PAIR
+        best[:] = least
         for start in range(end - 1, max(end - longest, 0) - 1 if ending else end, -1):
             active += curves[start, ACTIVE]
             score, worst = ending * peaks[start, ONSET] * (active / (end - start)) ** 2, 0
-            if score > _LEAST_PAIR:
+            if score > least:
                 for place in range(n_onsets):
                     worst = place if best[place] < best[worst] else worst
                 if score > best[worst]:
                     best[worst], starts[worst] = score, start
         for place in range(n_onsets):
-            if best[place] > _LEAST_PAIR:
+            if best[place] > least:
                 start, row = starts[place], cues[count]
                 spans[count, 0], spans[count, 1] = start, end
                 row[0], row[1] = curves[start, ONSET], curves[end, OFFSET]

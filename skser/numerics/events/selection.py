@@ -84,3 +84,19 @@ def select(
         for i in rivals[n_earlier:n_rivals]:
             if candidates[i].start <= last_start:
                 candidates[i].chosen_at = tick
+
+
+def agreed_starts(chosen: np.ndarray, candidates: np.ndarray, reach: int) -> np.ndarray:
+    """Each chosen one's start, averaged with those within `reach` of its rivals of the same class.
+
+    Where noise hides an onset, the mean of the likely ones is nearer than the likeliest.
+    """
+    starts = chosen["start"].copy()
+    for index, (start, stop, label, _, chosen_at, _) in enumerate(chosen.tolist()):
+        first, last = np.searchsorted(candidates["stop"], [start, chosen_at], "right")
+        rivals = candidates[first:last]
+        offsets = rivals["start"] - start
+        near = (rivals["label"] == label) & (np.abs(offsets) <= min(reach, (stop - start) // 2))
+        weights = rivals["rank"][near] ** 2
+        starts[index] += round(weights @ offsets[near] / (weights.sum() + 1e-12))
+    return starts

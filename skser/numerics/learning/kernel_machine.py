@@ -13,7 +13,7 @@ from skser.parallel import in_batches, parallel_batches, parallel_map, single_th
 from skser.persistence.state import State
 
 _ROWS_PER_BATCH = 2048
-_ROWS_SCORED_AT_ONCE = 256
+_ROWS_SCORED_AT_ONCE = _TYPICAL_ROWS = 256
 _EQUATIONS_PER_JOB = 4  # Held at once, each a matrix of n_landmarks squared.
 
 
@@ -43,49 +43,54 @@ class KernelMachine(NamedTuple):
         dual_coef = np.asfortranarray(self.dual_coef * gains)
         return self._replace(dual_coef=dual_coef, intercept=self.intercept * gains)
 
+    def beside(self, other: "KernelMachine") -> "KernelMachine":
+        """One machine with the targets of both, which must have the same landmarks and scaling."""
+        return self._replace(
+            dual_coef=np.asfortranarray(np.hstack([self.dual_coef, other.dual_coef])),
+            intercept=np.r_[self.intercept, other.intercept],
+        )
+
     def arrays(self) -> dict[str, np.ndarray]:
         fitted = {
             "landmarks": self.landmarks,
             "dual_coef": self.dual_coef,
             "intercept": self.intercept,
         }
-        return self.scaling._asdict() | fitted
+        return self.scaling.arrays() | fitted
 
     @classmethod
-    def from_state(cls, state: State, n_features: int | None, n_targets: int) -> "KernelMachine":
+    def from_state(
+        cls, state: State, n_features: int | None, n_targets: int | None
+    ) -> "KernelMachine":
         """The machine whose `arrays` the state holds."""
-        landmarks = state.array("landmarks", None, n_features)
+        landmarks = state.array("landmarks", None, None)
         landmarks = np.ascontiguousarray(landmarks, np.result_type(landmarks, np.float32))
-        mean, scale, bound = (state.array(name, landmarks.shape[1]) for name in Scaling._fields)
-        if not (scale > 0).all():
-            raise ValueError("its scale is not positive")
+        scaling = Scaling.from_state(state, n_features, landmarks.shape[1])
         dual_coef = state.array("dual_coef", len(landmarks), n_targets)
         dual_coef = np.asfortranarray(dual_coef, landmarks.dtype)
-        intercept = state.array("intercept", n_targets)
-        return cls(
-            Scaling(mean, scale, bound), landmarks, squared_norms(landmarks), dual_coef, intercept
-        )
+        intercept = state.array("intercept", dual_coef.shape[1])
+        return cls(scaling, landmarks, squared_norms(landmarks), dual_coef, intercept)
 
 
 def fit_kernel_machine(
-    X: np.ndarray,
+    scaled: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
     folds: np.ndarray,
-    landmark_rows: np.ndarray,
+    landmarks: np.ndarray,
     scaling: Scaling,
     alpha: float,
     held_out: np.ndarray,
     n_jobs: int | None,
 ) -> tuple[KernelMachine, np.ndarray]:
-    """The machine from all rows, and the scores of the rows `held_out` without their own fold."""
+    """The machine from all rows, and the scores of the rows `held_out` without their own fold.
 
-    def scaled(rows: np.ndarray) -> np.ndarray:
-        return scaling.apply(X[rows]).astype(np.float32, copy=False)
+    The rows and landmarks are float32, and have been through `scaling`.
+    """
 
     def equations(batch: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
         fold, rows = batch
-        return fold, problem.equations(scaled(rows), targets[rows], weights[rows])
+        return fold, problem.equations(scaled[rows], targets[rows], weights[rows])
 
     def solve_without(fold: int | None) -> tuple[np.ndarray, np.ndarray]:
         """With only one fold, there is none to leave out."""
@@ -93,12 +98,11 @@ def fit_kernel_machine(
             [part for other, part in parts.items() if other != fold or len(parts) == 1]
         )
         for places in in_batches(np.flatnonzero(folds[held_out] == fold), _ROWS_PER_BATCH):
-            scores[places] = rbf(scaled(held_out[places]), landmarks) @ dual_coef + intercept
+            scores[places] = rbf(scaled[held_out[places]], landmarks) @ dual_coef + intercept
         return dual_coef, intercept
 
-    landmarks = scaled(landmark_rows)
     with single_threaded_blas():
-        problem = RidgeProblem(landmarks, alpha)
+        problem = RidgeProblem(landmarks, alpha, scaled[:: 1 + len(scaled) // _TYPICAL_ROWS])
     members = {
         fold: np.flatnonzero((folds == fold) & (weights > 0)) for fold in np.unique(folds).tolist()
     }

@@ -1,14 +1,18 @@
 """Whether a clip is of any trained class, from its ridge scores."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-_SECOND_SHARE = 0.5  # A clip that two trained classes share is still no stranger.
-# The threshold follows the held-out scores, which come from a third fewer clips. Easy training
-# clips must not make it refuse the field's, least of all with few classes to share a score.
-_OVER_HELD_OUT, _LOWEST, _HIGHEST_BY_CLASSES = 1.6, 0.25, ((2, 5), (0.52, 0.66))
+from skser.persistence.state import State
+
+# A class's threshold follows its held-out scores. Easy training clips must not make it refuse the
+# field's, least of all with few classes to share a score.
+_OF_USUAL, _OFFSET, _LOWEST, _HIGHEST_BY_CLASSES = 0.8, -0.092, 0.15, ((2, 5), (0.5, 0.7))
+_FOR_TWICE_THE_CLASSES, _MANY_CLASSES = 0.021, 20
+_LOWEST_SHARE = 0.5  # Far from the training sounds the ridge overshoots, both up and down.
 # A clip that rises no further above its noise segment needs that much more evidence.
 _BACKGROUND_DB, _BACKGROUND_PENALTY = 3.0, 0.3
 _PRESENCE_WIDTH, _TRUST_WIDTH = 0.07, 0.05
@@ -17,15 +21,35 @@ _PRESENCE_WIDTH, _TRUST_WIDTH = 0.07, 0.05
 _TRUST_MARGIN = 0.065
 
 
-def evidence_lead(scores: np.ndarray, low_score: float, excess_db: np.ndarray) -> np.ndarray:
-    """How far each clip is above the threshold. `excess_db` is minus infinity for silence."""
-    n_classes, ordered = scores.shape[1], np.sort(scores, axis=1)
-    evidence = ordered[:, -1] + (_SECOND_SHARE * ordered[:, -2] if n_classes > 1 else 0)
-    highest = float(np.interp(n_classes, *_HIGHEST_BY_CLASSES))
-    lead = evidence - min(max(_OVER_HELD_OUT * low_score, _LOWEST), highest)
-    lead -= _BACKGROUND_PENALTY * expit(_BACKGROUND_DB - excess_db)
-    lead[excess_db == -np.inf] = -np.inf
-    return lead
+class OpenSet(NamedTuple):
+    """The top score, plus `shares` of the second and lowest, must reach its class's threshold."""
+
+    thresholds: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def of(cls, usual_scores: np.ndarray, sizes: np.ndarray) -> "OpenSet":
+        """From the mean held-out score of each class's own samples, and their number."""
+        highest = np.interp(len(usual_scores), *_HIGHEST_BY_CLASSES)
+        sureness = sizes / (sizes + 0.5)  # A few samples show little of how a class varies.
+        # With more classes, a stranger is more likely to come near one.
+        offset = _OFFSET + _FOR_TWICE_THE_CLASSES * math.log2(min(len(sizes), _MANY_CLASSES))
+        thresholds = np.clip(_OF_USUAL * sureness * usual_scores + offset, _LOWEST, highest)
+        return cls(thresholds, np.array([0, _LOWEST_SHARE]))
+
+    @classmethod
+    def from_state(cls, state: State, n_classes: int) -> "OpenSet":
+        return cls(state.array("thresholds", n_classes), state.array("shares", 2))
+
+    def lead(self, scores: np.ndarray, excess_db: np.ndarray) -> np.ndarray:
+        """How far each clip is above its threshold. `excess_db` is minus infinity for silence."""
+        ordered = np.sort(scores, axis=1)
+        lead = ordered[:, -1] - self.thresholds[scores.argmax(axis=1)]
+        if scores.shape[1] > 1:
+            lead += self.shares[0] * ordered[:, -2] + self.shares[1] * ordered[:, 0]
+        lead -= _BACKGROUND_PENALTY * expit(_BACKGROUND_DB - excess_db)
+        lead[excess_db == -np.inf] = -np.inf
+        return lead
 
 
 def presence_of(lead: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from skser.numerics.learning.kernel_space import rbf
 
-_JITTER = 1e-5
+_JITTER = 2e-5
 
 
 class RidgeProblem:
@@ -14,11 +14,11 @@ class RidgeProblem:
     The normal equations are summed fold by fold, so leaving a fold out costs only one more solve.
     """
 
-    def __init__(self, landmarks: np.ndarray, penalty: float):
+    def __init__(self, landmarks: np.ndarray, penalty: float, typical_rows: np.ndarray):
         self._landmarks = landmarks = landmarks.astype(np.float32)
         self._penalty = rbf(landmarks, landmarks)
         # Centred kernel values lose less in float32, and leave only the priors to the intercept.
-        self._centre = self._penalty.mean(axis=0)
+        self._centre = self._kernel(typical_rows).mean(axis=0)
         self._penalty *= np.float32(penalty)
 
     def equations(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ serves all its versions. A room's tail is one more part: noise under the sound's
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
-from random import Random as Dice  # Single draws cost NumPy twenty times as much.
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from skser.numerics.compiled import kernel, subroutine
+from skser.numerics.compiled import fast_exp2, fast_log2, kernel, subroutine
 from skser.numerics.spectra.filterbank import POWER_FLOOR, Bands
+from skser.numerics.texture.dice import Dice
 from skser.numerics.texture.noises import (
     SETTLING_FRAMES,
     bumps,
@@ -53,6 +53,15 @@ class Alterations:
         self.bands = bands
         self.site = [np.sqrt(power[min(SETTLING_FRAMES, len(power) // 4) :]) for power in site]
 
+    # Each process builds these for itself, when it first needs them.
+    @cached_property
+    def _palette(self) -> _Palette:
+        return _palette(self.bands)
+
+    @cached_property
+    def _textures(self) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        return _textures(self.bands)
+
     def varied(
         self,
         amplitude: np.ndarray,
@@ -62,16 +71,16 @@ class Alterations:
         microphone: bool = False,
     ) -> np.ndarray:
         """The power of a sound moved by `shift` bands, at another speed and in another colour."""
-        palette = _palette(self.bands)
-        gains = (palette.microphones if microphone else palette.tilts)[dice.randrange(_CHOICES)]
+        palette = self._palette
+        gains = (palette.microphones if microphone else palette.tilts)[dice.below(_CHOICES)]
         return _warped(amplitude, 0, max(1, int(len(amplitude) / speed)), speed, shift, gains)
 
     def in_room(self, power: np.ndarray, dice: Dice, n_tail_frames: int) -> np.ndarray:
-        cosines, white, _ = _textures(self.bands)
-        decays = _palette(self.bands).room_decays[dice.randrange(_CHOICES)]
+        cosines, white, _ = self._textures
+        decays = self._palette.room_decays[dice.below(_CHOICES)]
         gain = 10 ** (dice.uniform(*_TAIL_DB) / 10)
-        delay, start = dice.randint(1, 2), dice.randrange(len(white))
-        colour = _palette(self.bands).room_colours[dice.randrange(_CHOICES)]
+        delay, start = dice.between(1, 2), dice.below(len(white))
+        colour = self._palette.room_colours[dice.below(_CHOICES)]
         return _reverberant(
             power * colour, n_tail_frames, decays, gain, delay, white, cosines, start
         )
@@ -80,18 +89,18 @@ class Alterations:
         self, n_frames: int, dice: Dice, from_site: bool, shift: float = 0.0, speed: float = 1.0
     ) -> np.ndarray:
         """An excerpt of noise: the site's if wanted and known, else a made-up one."""
-        palette = _palette(self.bands)
+        palette = self._palette
         if from_site and self.site:
-            amplitude, colours = dice.choice(self.site), palette.tilts
+            amplitude, colours = dice.pick(self.site), palette.tilts
         else:
-            amplitude, colours = dice.choice(_textures(self.bands)[2]), palette.noise_colours
-        start, gains = dice.randrange(len(amplitude)), colours[dice.randrange(_CHOICES)]
+            amplitude, colours = dice.pick(self._textures[2]), palette.noise_colours
+        start, gains = dice.below(len(amplitude)), colours[dice.below(_CHOICES)]
         return _warped(amplitude, start, n_frames, speed, shift, gains)
 
     def add(self, total: np.ndarray, at: int, sound: np.ndarray, gain: float, dice: Dice) -> None:
         """Mix `gain` times the power of `sound` into `total`, from frame `at`."""
-        cosines = _textures(self.bands)[0]
-        _mix(total[at:], sound, gain, cosines, dice.randrange(len(cosines)))
+        cosines = self._textures[0]
+        _mix(total[at:], sound, gain, cosines, dice.below(len(cosines)))
 
     def cut_top(self, power: np.ndarray, dice: Dice) -> None:
         """Take off the highest frequencies, most often as halving the sample rate does."""
@@ -115,6 +124,22 @@ def mean_power(power: np.ndarray) -> float:
     for i in range(len(values)):
         total += values[i]
     return total / len(power)
+
+
+@kernel
+def exaggerate(power: np.ndarray, exponent: float) -> None:
+    """Multiply what rises above its band's mean by that rise to the `exponent`, in place."""
+    mean, recent = np.zeros(N_BANDS, np.float32), np.ones(N_BANDS, np.float32)
+    for t in range(len(power)):
+        for band in range(N_BANDS):
+            mean[band] += power[t, band] / np.float32(len(power))
+    for t in range(len(power)):
+        ahead = power[min(t + 2, len(power) - 1)]  # As far as the smoothing lags.
+        for band in range(N_BANDS):
+            recent[band] += np.float32(0.25) * (ahead[band] / mean[band] - recent[band])
+        for band in range(N_BANDS):
+            rise = fast_log2(max(recent[band], np.float32(1)))
+            power[t, band] *= fast_exp2(np.float32(exponent) * rise)
 
 
 @lru_cache(maxsize=4)
@@ -173,18 +198,23 @@ def _warped(
     whole = math.floor(shift)
     share = np.float32(shift - whole)
     first, stop = max(-whole, 0), min(N_BANDS - 1 - whole, N_BANDS)
-    row = np.empty(N_BANDS + 1, np.float32)
+    flat, floor = amplitude.reshape(-1), np.float32(POWER_FLOOR)
     for t in range(n_frames):
-        source = amplitude[(start + int(t * speed)) % len(amplitude)]
+        row = (start + int(t * speed)) % len(amplitude) * N_BANDS
+        at = row + whole
+        # Whole rows vectorise. They read into the next frame, so the edges are written again.
+        if 0 <= at < len(flat) - N_BANDS:
+            for band in range(N_BANDS):
+                low, high = flat[np.uint64(at + band)], flat[np.uint64(at + band + 1)]
+                power[t, band] = gains[band] * (low + share * (high - low)) ** 2 + floor
+        else:
+            for band in range(first, stop):
+                low, high = flat[at + band], flat[at + band + 1]
+                power[t, band] = gains[band] * (low + share * (high - low)) ** 2 + floor
         for band in range(first):
-            row[band] = source[0]
-        for band in range(stop + 1 - first):
-            row[np.uint64(first + band)] = source[np.uint64(first + band + whole)]
-        for band in range(stop + 1, N_BANDS + 1):
-            row[band] = source[N_BANDS - 1]
-        for band in range(N_BANDS):
-            blend = row[band] + share * (row[band + 1] - row[band])
-            power[t, band] = gains[band] * blend * blend + np.float32(POWER_FLOOR)
+            power[t, band] = gains[band] * flat[row] ** 2 + floor
+        for band in range(stop, N_BANDS):
+            power[t, band] = gains[band] * flat[row + N_BANDS - 1] ** 2 + floor
     return power
 
 

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from random import Random as Dice
 
 import numpy as np
 
 from skser.numerics.spectra.filterbank import POWER_FLOOR
 from skser.numerics.texture.alterations import Alterations, mean_power
+from skser.numerics.texture.dice import Dice
 from skser.numerics.texture.margins import cropped
 
 # The share of copies that get each treatment.
-_SHARES = {"noise": 0.75, "room": 0.55, "microphone": 0.5, "cut": 0.12, "loose": 0.12, "crop": 0.5}
+_SHARES = {"noise": 0.8, "room": 0.55, "microphone": 0.5, "cut": 0.12, "loose": 0.12, "crop": 0.5}
 _SITE_SHARE = 0.75
 _SHIFT_BANDS = 0.3
 _TIGHT_MARGIN, _LOOSE_MARGIN, _ROOM_TAIL = 40, 400, 100  # The most frames of each.
@@ -37,7 +37,7 @@ def copies_of(
         shift = dice.gauss(0, _SHIFT_BANDS)
         sound = alterations.varied(amplitude, dice, shift, microphone="microphone" in gets)
         if "room" in gets:
-            sound = alterations.in_room(sound, dice, dice.randrange(_ROOM_TAIL))
+            sound = alterations.in_room(sound, dice, dice.below(_ROOM_TAIL))
         if "noise" in gets:
             snr_db = low + (high - low) * lots["noise"][copy] / _SHARES["noise"]
             sound = _in_noise(sound, snr_db, _margins("loose" in gets, dice), alterations, dice)
@@ -53,7 +53,7 @@ def outliers_like(
     amplitude = np.sqrt(power)
     for index in range(count):
         if index % 3 == 2:
-            n_frames = dice.choice([min(len(power), _LONGEST_STRANGER), dice.randint(60, 400)])
+            n_frames = dice.pick([min(len(power), _LONGEST_STRANGER), dice.between(60, 400)])
             shift, speed = dice.gauss(0, 1.5), math.exp(dice.gauss(0, 0.2))
             sound = alterations.noise(n_frames, dice, dice.random() < 0.7, shift, speed)
         else:
@@ -65,7 +65,7 @@ def outliers_like(
 
 def stranger(amplitude: np.ndarray, alterations: Alterations, dice: Dice) -> np.ndarray:
     """A sound's power with its spectrum upside down, or moved far, at a random speed."""
-    speed, shift = math.exp(dice.gauss(0, 0.5)), dice.choice([-1, 1]) * dice.uniform(5, 14)
+    speed, shift = math.exp(dice.gauss(0, 0.5)), dice.pick([-1, 1]) * dice.uniform(5, 14)
     amplitude = amplitude[: math.ceil(speed * _LONGEST_STRANGER)]
     if dice.random() < 0.4:
         amplitude, shift = amplitude[:, ::-1].copy(), dice.uniform(-5, 5)
@@ -74,12 +74,13 @@ def stranger(amplitude: np.ndarray, alterations: Alterations, dice: Dice) -> np.
 
 def _spread(count: int, dice: Dice) -> list[float]:
     """One random value from each of `count` equal parts of 0 to 1, shuffled."""
-    return [(part + dice.random()) / count for part in dice.sample(range(count), count)]
+    values = [(part + dice.random()) / count for part in range(count)]
+    return sorted(values, key=lambda _: dice.random())
 
 
 def _margins(loose: bool, dice: Dice) -> tuple[int, int]:
     if loose:
-        return dice.randrange(_LOOSE_MARGIN), dice.randrange(_LOOSE_MARGIN)
+        return dice.below(_LOOSE_MARGIN), dice.below(_LOOSE_MARGIN)
     most = _TIGHT_MARGIN * (dice.random() < 0.5)
     return int(most * dice.random() ** 2), int(most * dice.random() ** 2)
 

@@ -1,7 +1,7 @@
-"""Features of a sound's spectrum, modulation and rhythm, from the sums of `texture_sums`.
+"""Features of a sound's spectrum, modulation and rhythm, from the sums of `sums_of`.
 
 Most are ratios or correlations, so they change little with a sound's colour or level. Saved models
-depend on these definitions: a change needs a new feature version in each of them.
+depend on these definitions: a change needs a new feature version, and an addition a migration.
 """
 
 from functools import cache
@@ -84,6 +84,8 @@ def _groups(sums: np.ndarray) -> dict[str, np.ndarray]:
         "attack": change[:, :_N_ATTACK_SCALES, 1] / (change[:, :_N_ATTACK_SCALES, 2] + _TINY),
         "sweep": slope[:, :, 1:] / sweep_size,
         "synchrony": correlation[..., _ZONE_PAIRS[0], _ZONE_PAIRS[1]],
+        "swell": sums["swell"][:, 1:] / (sums["swell"][:, :1] + np.float32(1e-4)),
+        "beat": sums["beat"][:, 1:] / (sums["beat"][:, :1] + np.float32(1e-4)),
     }
 
 

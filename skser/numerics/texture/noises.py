@@ -15,6 +15,7 @@ SETTLING_FRAMES = 20
 _FRAMES = 1024  # Of each noise. Longer clips loop it.
 _KINDS = ("steady", "modulated", "babble", "impulsive")
 _TEXTURES_PER_KIND = 6
+_TALKERS, _CROWDS = 12, 8
 
 
 def octaves_of(bands: Bands) -> np.ndarray:
@@ -50,7 +51,34 @@ def synthetic_noises(bands: Bands) -> tuple[np.ndarray, list[np.ndarray]]:
         _envelope(kind, bands.n_bands, random) * np.roll(white, random.integers(_FRAMES), axis=0)
         for kind in _KINDS * _TEXTURES_PER_KIND
     ]
-    return cosines, textures
+    return cosines, textures + _crowds(bands, white, random)
+
+
+def _crowds(bands: Bands, white: np.ndarray, random: Random) -> list[np.ndarray]:
+    """A few voices over a hiss. Their harmonics stand out as no smooth envelope's bumps do."""
+    talkers, crowds = [_talker(bands, random) for _ in range(_TALKERS)], []
+    for _ in range(_CROWDS):
+        voices = sum(
+            np.roll(talkers[index], random.integers(_FRAMES), 0) * 10 ** random.uniform(-0.6, 0)
+            for index in random.permutation(_TALKERS)[: random.integers(2, 9)]
+        )
+        hiss = np.roll(white, random.integers(_FRAMES), 0) * 10 ** random.uniform(-1.2, 0)
+        crowds.append(voices / np.mean(voices) + hiss)
+    return crowds
+
+
+def _talker(bands: Bands, random: Random) -> np.ndarray:
+    """A sawtooth of wandering pitch, made flat, and then given syllables and formants."""
+    n_frames = SETTLING_FRAMES + _FRAMES
+    octaves = random.uniform(-6.5, -4.7) + 0.17 * wander(n_frames, 17, 52, random)
+    phase = np.cumsum(np.repeat(2**octaves / 2, bands.hop))
+    power = bands.power((phase - np.rint(phase)).astype(np.float32))[SETTLING_FRAMES:]
+    power *= (bands.centres**2 / bands.bandwidths).astype(np.float32)
+    n_syllables = random.choice([32, 48, 64])
+    formants = 5 * random.standard_normal((n_syllables, 12)) @ bumps(bands.n_bands, 12).T
+    levels = 6 * random.standard_normal((n_syllables, 1))
+    power *= power_gains(bumps(_FRAMES, n_syllables) @ (levels + formants))
+    return power / power.mean()
 
 
 def _envelope(kind: str, n_bands: int, random: Random) -> np.ndarray:
@@ -74,6 +102,13 @@ def _envelope(kind: str, n_bands: int, random: Random) -> np.ndarray:
         spectra = power_gains(height + ring - 0.5 * ((np.arange(n_bands) - centre) / width) ** 2)
         envelope += (np.exp(-np.clip(ages, 0, 30)) * (ages >= 0)).T @ spectra
     return envelope
+
+
+def wander(n_frames: int, quickest: int, slowest: int, random: Random) -> np.ndarray:
+    """Straight lines between standard normal values."""
+    n_knots = max(2, n_frames // int(random.integers(quickest, slowest)))
+    knots = np.linspace(0, n_frames, n_knots)
+    return np.interp(np.arange(n_frames), knots, random.standard_normal(n_knots))
 
 
 @lru_cache(maxsize=64)

@@ -9,6 +9,7 @@ import numpy as np
 
 from skser.numerics.compiled import fast_exp2, fast_log2, kernel, subroutine
 from skser.numerics.spectra.short_time import dct_basis
+from skser.numerics.texture.envelopes import BEAT_EDGES, N_QUARTERS, SWELL_LAGS, add_envelopes
 
 N_BANDS = 48
 N_ZONES = 8  # Runs of neighbouring bands.
@@ -49,6 +50,8 @@ SUMS = np.dtype(
         ("change", np.float32, (N_SCALES, 3, N_BANDS)),  # Squared, cubed, and cubed unsigned.
         ("slope", np.float32, (N_SCALES, 3, N_BANDS)),  # Squared, times change, and that unsigned.
         ("zone_change", np.float32, (N_SCALES, N_ZONES, N_ZONES)),
+        ("swell", np.float32, (len(SWELL_LAGS), N_QUARTERS)),
+        ("beat", np.float32, (len(BEAT_EDGES) - 1, N_QUARTERS)),
     ]
 )
 
@@ -265,6 +268,8 @@ def _fill(
             break
         _add_changes(amplitude, n_frames, sums["change"][scale])
         _add_zone_changes(zones, n_frames, sums["zone_change"][scale])
+        if scale == 1:
+            add_envelopes(zones, n_frames, sums["swell"], sums["beat"])
         if scale in SWEEP_SCALES:
             _add_slopes(amplitude, n_frames, sums["slope"][scale])
         _halve(amplitude, n_frames, N_BANDS, spare)
