@@ -28,6 +28,7 @@ from skser.validation import check_fitted
 _RELEVANCE, _N_COMPONENTS = 0.4, 320
 _LANDMARKS_PER_CLIP, _FEW_LANDMARKS = 5, 500  # More would slow a small set, and gain it little.
 _OUTLIERS_PER_CLIP, _FEWEST_OUTLIERS = 3, 90
+_CLIP_WEIGHT = 8  # In copies. Only the clip itself is real, and most new clips are like it.
 _TWO_VIEWS = 1.2  # The mean of two views is surer than the single ones that set the sharpness.
 
 
@@ -127,7 +128,8 @@ class SoundEventClassifier(ClipModel):
             n_jobs=self.n_jobs,
         )
         rows = versions.reshape(len(clip_of_row), -1)
-        self.classifier_.fit(rows, labels[clip_of_row], clip_of_row, outliers)
+        emphasis = np.tile([_CLIP_WEIGHT] + [1] * self.n_copies, len(labels))
+        self.classifier_.fit(rows, labels[clip_of_row], clip_of_row, outliers, emphasis)
         self.open_set_ = OpenSet.of(self.classifier_.usual_scores_, np.bincount(labels))
         return self
 
@@ -147,10 +149,10 @@ class SoundEventClassifier(ClipModel):
             presence = scores.max(axis=1).clip(0, 1)
             return Assessment(softmax(ridge.sharpness_ * scores), presence, presence >= 0)
         features, excess_db = view_features(self.hearing_, entries, self.floor_, self.n_jobs)
-        scores = ridge.class_scores(features.reshape(2 * len(entries), -1))
-        scores = (scores[0::2] + scores[1::2]) / 2
-        lead = self.open_set_.lead(scores, excess_db)
-        shares = doubted(softmax(_TWO_VIEWS * ridge.sharpness_ * scores), lead)
+        views = ridge.class_scores(features.reshape(2 * len(entries), -1))
+        views = views.reshape(len(entries), 2, -1)
+        lead = self.open_set_.lead(views, excess_db)
+        shares = doubted(softmax(_TWO_VIEWS * ridge.sharpness_ * views.mean(axis=1)), lead)
         return Assessment(shares, presence_of(lead), lead >= 0)
 
     def export_state(self) -> SavedModel:

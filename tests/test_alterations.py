@@ -106,6 +106,15 @@ def test_a_decay_is_not_a_margin():
     assert margins_of(BANDS.power(ringing)) is None
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_quiet_part_that_dies_away_at_the_clips_edge_is_not_a_margin(direction):
+    power = BANDS.power(WHITE)[20:320].copy()
+    power[-40:] *= 100
+    assert margins_of(power[::direction].copy()) is not None
+    power[:30] *= np.geomspace(0.05, 1, 30, dtype=np.float32)[:, None]
+    assert margins_of(power[::direction].copy()) is None
+
+
 def test_excess_is_measured_whatever_the_segments_gain():
     background = Background.of(BANDS.power(1000 * WHITE[:48000]))
     clip = BANDS.power(WHITE[48000:64000])

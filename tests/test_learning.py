@@ -103,4 +103,11 @@ def test_a_class_that_usually_scores_high_asks_more_of_a_clip():
     open_set = OpenSet.of(np.array([0.9, 0.4, 0.6, 0.6, 0.6]), np.full(5, 20))
     scores = 0.5 * np.eye(5)[[0, 1, 1]]
     scores[2, 4] = -0.6
-    assert (open_set.lead(scores, np.full(3, np.inf)) > 0).tolist() == [False, True, False]
+    assert (open_set.lead(scores[:, None], np.full(3, np.inf)) > 0).tolist() == [False, True, False]
+
+
+def test_either_view_can_vouch_for_the_class_that_their_mean_chooses():
+    open_set = OpenSet.of(np.full(2, 0.7), np.full(2, 20))
+    views = np.array([[[0.7, 0], [0.1, 0]], [[0.4, 0], [0.4, 0]], [[0.4, 0.7], [0.4, 0]]])
+    lead = open_set.lead(views, np.full(3, np.inf)) + open_set.thresholds[0]
+    np.testing.assert_allclose(lead, [0.7, 0.4, 0.4 + 0.25 * 0.35])

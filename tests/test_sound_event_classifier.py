@@ -35,6 +35,24 @@ def test_the_ridge_fits_any_matrix_of_targets(random):
     np.testing.assert_allclose(rbf_kernel(X, gamma=1) @ dual, theirs.predict(X), atol=0.02)
 
 
+def test_emphasis_matches_scikit_learns_sample_weight(random):
+    X, y, queries = random.normal(size=(12, 3)), np.arange(12) % 2, random.normal(size=(9, 3))
+    emphasis = np.r_[8, 8, np.ones(10)]
+    ridge = CalibratedKernelRidge(1.0).fit(X, y, emphasis=emphasis)
+    scaled = [(rows - X.mean(axis=0)) / X.std(axis=0) for rows in (X, queries)]
+    theirs = KernelRidge(1.0, kernel="rbf", gamma=1 / 6).fit(
+        scaled[0], np.eye(2)[y] - ridge.intercept_, emphasis / emphasis.mean()
+    )
+    expected = theirs.predict(scaled[1]) + ridge.intercept_
+    np.testing.assert_allclose(ridge.class_scores(queries), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("bad", [0, -1, np.nan, np.inf])
+def test_bad_emphasis_is_refused(bad):
+    with pytest.raises(ValueError, match="emphasis must"):
+        CalibratedKernelRidge().fit(np.eye(4), [0, 1, 0, 1], emphasis=[1, 1, 1, bad])
+
+
 def test_groups_keep_calibration_honest(random):
     X, y, groups = random.normal(size=(90, 20)), np.arange(90) % 3, np.repeat(np.arange(90), 5)
     fresh = random.normal(size=(200, 20))

@@ -100,17 +100,19 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         outliers: np.ndarray | None = None,
+        emphasis: ArrayLike | None = None,
     ) -> "CalibratedKernelRidge":
         """Fit. Rows of one group, such as a clip and its copies, stay in one inner fold.
 
         `outliers` are more rows, of no class, which learn to score 0. With them one class will do.
+        `emphasis` is each row's weight, above 0, against the other rows of its class.
         """
         check_positive(self, "alpha", "gamma")
         check_positive(self, "relevance", allow_zero=True)
         check_counts(self, "n_landmarks")
         check_counts(self, "n_components", optional=True)
         X, y = validate_training(self, X, y, (np.float64, np.float32))
-        check_consistent_length(y, groups)
+        check_consistent_length(y, groups, emphasis)
         labels = encode_labels(self, y, min_classes=2 if outliers is None else 1)
         random = check_random_state(self.random_state)
         groups = np.arange(len(y)) if groups is None else groups
@@ -118,7 +120,7 @@ class CalibratedKernelRidge(ClassifierMixin, BaseEstimator):
         scaling = kernel_scaling(X, labels, self.gamma, self.relevance, sizes.sum())
         if self.n_components:
             scaling = with_projection(scaling, X, labels, self.n_components, sizes.sum())
-        weights = (sizes.sum() / len(sizes) / np.bincount(labels))[labels]
+        weights = sizes.mean() * _shares_of_class(labels, emphasis)
         others = X[:0] if outliers is None else validate_queries(self, outliers, (X.dtype.type,))
         rows = scaling.apply_to_all([X, others], self.n_jobs)
         row_labels = np.r_[labels, np.full(len(others), -1)]
@@ -211,6 +213,14 @@ def _inner_folds(
     alone = np.flatnonzero(sizes[labels] == 1)
     folds[alone] = np.arange(len(alone)) % _N_FOLDS
     return folds, sizes
+
+
+def _shares_of_class(labels: np.ndarray, emphasis: ArrayLike | None) -> np.ndarray:
+    """Weights that sum to 1 in each class."""
+    weights = np.ones(len(labels)) if emphasis is None else np.asarray(emphasis, float)
+    if weights.ndim != 1 or not (np.isfinite(weights) & (weights > 0)).all():
+        raise ValueError("emphasis must hold one finite number above 0 for each row.")
+    return weights / np.bincount(labels, weights)[labels]
 
 
 def _as_if_new(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:

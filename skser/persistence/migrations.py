@@ -64,7 +64,7 @@ def _with_open_set(classifier: State) -> State:
     threshold = np.clip(1.6 * low_score, 0.25, np.interp(n_classes, (2, 5), (0.52, 0.66)))
     added = {
         "thresholds": np.full(n_classes, threshold),
-        "shares": np.array([0.5, 0]),
+        "shares": np.array([0.5, 0, 0]),
         "ridge/usual_scores": np.full(n_classes, low_score),
     }
     return replace(classifier, arrays={**classifier.arrays, **added})

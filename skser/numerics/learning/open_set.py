@@ -10,9 +10,10 @@ from skser.persistence.state import State
 
 # A class's threshold follows its held-out scores. Easy training clips must not make it refuse the
 # field's, least of all with few classes to share a score.
-_OF_USUAL, _OFFSET, _LOWEST, _HIGHEST_BY_CLASSES = 0.8, -0.092, 0.15, ((2, 5), (0.5, 0.7))
-_FOR_TWICE_THE_CLASSES, _MANY_CLASSES = 0.021, 20
-_LOWEST_SHARE = 0.5  # Far from the training sounds the ridge overshoots, both up and down.
+_OF_USUAL, _OFFSET, _LOWEST, _HIGHEST_BY_CLASSES = 0.6, 0.075, 0.15, ((2, 5), (0.5, 0.7))
+_FOR_TWICE_THE_CLASSES, _MANY_CLASSES = 0.02, 20
+_LOWEST_SHARE = 0.25  # Far from the training sounds the ridge overshoots, both up and down.
+_BEST_VIEW_SHARE = 1  # A cut can lose a true sound's faint parts, so either view may vouch for it.
 # A clip that rises no further above its noise segment needs that much more evidence.
 _BACKGROUND_DB, _BACKGROUND_PENALTY = 3.0, 0.3
 _PRESENCE_WIDTH, _TRUST_WIDTH = 0.07, 0.05
@@ -22,7 +23,10 @@ _TRUST_MARGIN = 0.065
 
 
 class OpenSet(NamedTuple):
-    """The top score, plus `shares` of the second and lowest, must reach its class's threshold."""
+    """A clip's top score must reach its class's threshold.
+
+    It gets `shares` of the second score, of the lowest, and of what the best view adds to the top.
+    """
 
     thresholds: np.ndarray
     shares: np.ndarray
@@ -35,16 +39,21 @@ class OpenSet(NamedTuple):
         # With more classes, a stranger is more likely to come near one.
         offset = _OFFSET + _FOR_TWICE_THE_CLASSES * math.log2(min(len(sizes), _MANY_CLASSES))
         thresholds = np.clip(_OF_USUAL * sureness * usual_scores + offset, _LOWEST, highest)
-        return cls(thresholds, np.array([0, _LOWEST_SHARE]))
+        return cls(thresholds, np.array([0, _LOWEST_SHARE, _BEST_VIEW_SHARE]))
 
     @classmethod
     def from_state(cls, state: State, n_classes: int) -> "OpenSet":
-        return cls(state.array("thresholds", n_classes), state.array("shares", 2))
+        return cls(state.array("thresholds", n_classes), state.array("shares", 3))
 
-    def lead(self, scores: np.ndarray, excess_db: np.ndarray) -> np.ndarray:
-        """How far each clip is above its threshold. `excess_db` is minus infinity for silence."""
-        ordered = np.sort(scores, axis=1)
-        lead = ordered[:, -1] - self.thresholds[scores.argmax(axis=1)]
+    def lead(self, views: np.ndarray, excess_db: np.ndarray) -> np.ndarray:
+        """How far each clip is above its threshold, from scores of (n_clips, n_views, n_classes).
+
+        `excess_db` is minus infinity for silence.
+        """
+        scores = views.mean(axis=1)
+        ordered, labels = np.sort(scores, axis=1), scores.argmax(axis=1)
+        top, best_view = ordered[:, -1], views[np.arange(len(views)), :, labels].max(axis=1)
+        lead = top + self.shares[2] * (best_view - top) - self.thresholds[labels]
         if scores.shape[1] > 1:
             lead += self.shares[0] * ordered[:, -2] + self.shares[1] * ordered[:, 0]
         lead -= _BACKGROUND_PENALTY * expit(_BACKGROUND_DB - excess_db)

@@ -10,6 +10,7 @@ from skser.numerics.texture.sums import N_BANDS, N_ZONES
 _LEAD, _TAIL = 10, 40  # Frames kept around the sound, for its soft start and its decay.
 _LONG_MARGIN, _ONE_SIDED = 80, 5  # A margin on one side alone must be that many times as long.
 _AUDIBLE, _LEVEL_RATIO = 1e-4, 2.5  # A margin against the peak, and its halves against each other.
+_EDGE, _EDGE_RATIO = slice(2, 12), 2.3  # Past where the filters fill up, or an editor fades.
 _PEAK_RATIO = 8.0  # Of the sound against its margins, in some zone. Steady sounds have less.
 _RANGE = 1e-3  # Anything further below the loudest moment is background.
 _MAX_CONTRAST = 3.0  # A sound's quiet parts then count as its own, however loud the rest is.
@@ -68,12 +69,17 @@ def cropped(power: np.ndarray, ceiling: np.ndarray | None = None) -> np.ndarray:
 
 
 def margins_of(power: np.ndarray) -> np.ndarray | None:
-    """The frames around the sound, if they are an audible background and not its own decay."""
+    """The frames around the sound, if they are an audible background and no part of it."""
     start, stop = active_part(power)
     margins = np.concatenate([power[: max(start - _LEAD, 0)], power[stop + _TAIL :]])
     if len(margins) < _LONG_MARGIN:
         return None
     levels = margins.sum(axis=1)
+    # Background goes on to the clip's edge. A drawer's slide before its bang grows from quiet.
+    if start <= _LEAD or stop + _TAIL >= len(power):
+        edge = (levels if start > _LEAD else levels[::-1])[_EDGE]
+        if _EDGE_RATIO * edge.mean() < np.median(levels):
+            return None
     low, high = sorted(np.sort(half)[len(half) // 2] for half in np.array_split(levels, 2))
     audible = low > _AUDIBLE * power[start:stop].sum(axis=1).max()
     peaks = [zone_levels(part, _LEVEL_STEP).max(axis=0) for part in (power[start:stop], margins)]
