@@ -10,6 +10,7 @@ from skser.numerics.events import context, description
 from skser.numerics.events.conditioning import Conditioner
 from skser.numerics.events.proposals import Pairing, propose
 from skser.numerics.events.selection import TICK, agreed_starts, as_candidates, select
+from skser.numerics.events.strangers import look_alike
 
 SEEDS = st.integers(0, 10_000)
 
@@ -109,3 +110,15 @@ def test_a_start_is_averaged_with_near_rivals_of_its_class_that_were_known():
     candidates["chosen_at"][2] = 300
     assert agreed_starts(candidates[2:3], candidates, 40).tolist() == [100 + 30 * 0.16 / 0.8]
     assert agreed_starts(candidates[2:3], candidates, 0).tolist() == [100]
+
+
+@given(seed=SEEDS, n_frames=st.integers(1, 200), in_colour=st.booleans())
+def test_a_look_alike_shares_one_trait_and_keeps_its_own_detail(seed, n_frames, in_colour):
+    random, axis = np.random.default_rng(seed), 0 if in_colour else 1
+    made_up, model = (random.uniform(0.3, 1, (n, 48)).astype("f4") for n in (70, n_frames))
+    alike = look_alike(made_up, model, in_colour)
+    assert alike.shape == (made_up if in_colour else model).shape and alike.max() == 1
+    ratios = np.linalg.norm(alike, axis=axis) / np.linalg.norm(model, axis=axis)
+    np.testing.assert_allclose(ratios, ratios[0], rtol=1e-3)
+    gains = alike / made_up[np.arange(len(alike)) % 70]
+    assert np.ptp(gains, axis=axis).max() < 1e-5

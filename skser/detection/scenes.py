@@ -6,7 +6,7 @@ import numpy as np
 
 from skser.detection.material import LONGEST_EVENT, N_FOLDS, Material, Scene
 from skser.detection.timing import Timing
-from skser.numerics.events.strangers import made_up_sounds
+from skser.numerics.events.strangers import look_alike, made_up_sounds
 from skser.numerics.spectra.filterbank import POWER_FLOOR, Bands
 from skser.numerics.texture.alterations import Alterations, exaggerate, mean_power
 from skser.numerics.texture.copies import stranger
@@ -18,6 +18,7 @@ _ALARMS, _LIVELIER, _REPEATS = 0.3, 0.6, 0.12
 _EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.04, 0.05, 0.03, 0.75
 # Shares of the sounds.
 _STRANGERS, _OVERLAPS, _SHORTENED = 0.26, 0.85, 0.2
+_MADE_UP, _LOOK_ALIKES = 0.55, 0.225  # Of the strangers.
 _SHIFT, _STRETCH = 0.45, 0.1
 _OVERLAP_DB = 8  # Between two sounds. A far fainter one cannot be heard, so it teaches nothing.
 _STRANGER_DB = 3  # Faint strangers pass for background, and loud ones are the ones to learn.
@@ -147,13 +148,7 @@ class SceneMaker:
         amplitude, longest = dice.pick(sounds[label]), self._timing.longest
         can_last = label in self._timing.lasting
         if dice.random() < _STRANGERS * (1 + 1 / len(sounds)):
-            label = _STRANGER
-            if dice.random() < 0.55:
-                sound = self._alter.varied(
-                    dice.pick(self._made_up[fold]), dice, dice.uniform(-2, 2)
-                )
-            else:
-                sound = stranger(amplitude, self._alter, dice)
+            sound, label = self._stranger(amplitude, fold, dice), _STRANGER
         else:
             if len(amplitude) > 18 * self._timing.step and dice.random() < _SHORTENED:
                 amplitude = amplitude[: int(len(amplitude) * dice.uniform(0.5, 1))]
@@ -164,6 +159,16 @@ class SceneMaker:
         if len(sound) > longest:
             sound = sound[: dice.between(longest // 3, longest - 1)]
         return sound, label
+
+    def _stranger(self, amplitude: np.ndarray, fold: int, dice: Dice) -> np.ndarray:
+        """A made-up sound, one that shares a trait with the given sound, or that one distorted."""
+        kind, made_up = dice.random(), dice.pick(self._made_up[fold])
+        if kind < _MADE_UP:
+            return self._alter.varied(made_up, dice, dice.uniform(-2, 2))
+        if kind < _MADE_UP + _LOOK_ALIKES:
+            alike = look_alike(made_up, amplitude, in_colour=dice.random() < 0.6)
+            return self._alter.varied(alike, dice, dice.gauss(0, 0.5))
+        return stranger(amplitude, self._alter, dice)
 
     def _background(self, n_frames: int, fold: int, dice: Dice) -> np.ndarray:
         """One or two noises, a few faint sounds, and sometimes a step in level."""

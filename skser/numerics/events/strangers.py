@@ -55,6 +55,16 @@ def made_up_sounds(bands: Bands) -> list[np.ndarray]:
     return sounds
 
 
+def look_alike(made_up: np.ndarray, model: np.ndarray, in_colour: bool) -> np.ndarray:
+    """A made-up amplitude with the model's mean spectrum, or else with its loudness over time."""
+    model, axis = model[:_LONGEST], 0 if in_colour else 1
+    sound = made_up if in_colour else np.resize(made_up, model.shape)
+    own, wanted = (np.square(each).mean(axis=axis, keepdims=True) for each in (sound, model))
+    floor = 1e-4 * own.mean() if in_colour else 1e-3 * own.max()
+    sound = sound * np.sqrt(wanted / (own + floor))
+    return sound / max(sound.max(), np.float32(1e-20))
+
+
 def _drift(n_frames: int, n_bands: int, random: Random) -> np.ndarray:
     """Gains that change a sound's colour as it goes."""
     n_places = (3, 6, 12)[random.integers(3)]
