@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import maximum_filter1d
 from scipy.signal import lfilter
 
+from skser.detection.variety import variety_of
 from skser.numerics.events import context, description
 from skser.numerics.events.conditioning import Conditioner
 from skser.numerics.events.proposals import Pairing, propose
@@ -122,3 +123,16 @@ def test_a_look_alike_shares_one_trait_and_keeps_its_own_detail(seed, n_frames, 
     np.testing.assert_allclose(ratios, ratios[0], rtol=1e-3)
     gains = alike / made_up[np.arange(len(alike)) % 70]
     assert np.ptp(gains, axis=axis).max() < 1e-5
+
+
+def test_a_lone_class_is_varied_by_its_own_spread_and_one_of_many_as_usual():
+    def tone(band, n_frames):
+        return np.tile(np.eye(48, dtype="f4")[band], (n_frames, 1))
+
+    alike = [tone(20, 50)] * 20
+    pitches, lengths = [tone(5, 50), tone(40, 50)] * 10, [tone(20, 10), tone(20, 300)] * 10
+    assert variety_of(alike, 1) == (0.3, 0.06)
+    assert variety_of(pitches, 1) == (0.9, 0.06)
+    assert variety_of(lengths, 1) == (0.3, 0.18)
+    np.testing.assert_allclose(variety_of(alike[:1], 1), (0.45, 0.1))
+    np.testing.assert_allclose(variety_of(pitches, 100), (0.45, 0.1), atol=0.005)

@@ -1,11 +1,13 @@
 """Training scenes: the material's sounds in made-up surroundings, and its recordings altered."""
 
 import math
+from itertools import chain
 
 import numpy as np
 
 from skser.detection.material import LONGEST_EVENT, N_FOLDS, Material, Scene
 from skser.detection.timing import Timing
+from skser.detection.variety import variety_of
 from skser.numerics.events.strangers import look_alike, made_up_sounds
 from skser.numerics.spectra.filterbank import POWER_FLOOR, Bands
 from skser.numerics.texture.alterations import Alterations, exaggerate, mean_power
@@ -19,7 +21,6 @@ _EMPTY, _DROPOUTS, _QUIET, _CROWDED = 0.04, 0.05, 0.03, 0.75
 # Shares of the sounds.
 _STRANGERS, _OVERLAPS, _SHORTENED = 0.26, 0.85, 0.2
 _MADE_UP, _LOOK_ALIKES = 0.55, 0.225  # Of the strangers.
-_SHIFT, _STRETCH = 0.45, 0.1
 _OVERLAP_DB = 8  # Between two sounds. A far fainter one cannot be heard, so it teaches nothing.
 _STRANGER_DB = 3  # Faint strangers pass for background, and loud ones are the ones to learn.
 _STEPS_PER_SCENE, _LIVELY_FRAMES = 500, 1200
@@ -43,6 +44,11 @@ class SceneMaker:
         by_class: list[dict[int, list[np.ndarray]]] = [{} for _ in range(material.n_classes)]
         for amplitude, label, fold in material.sounds:
             by_class[label].setdefault(fold, []).append(amplitude)
+        self._variety = {
+            label: variety_of(list(chain(*by_fold.values())), material.n_classes)
+            for label, by_fold in enumerate(by_class)
+            if by_fold
+        }
         self._sounds: list[dict[int, list[np.ndarray]]] = [{} for _ in range(N_FOLDS)]
         for label, by_fold in enumerate(by_class):
             if len(by_fold) == 1:
@@ -152,7 +158,8 @@ class SceneMaker:
         else:
             if len(amplitude) > 18 * self._timing.step and dice.random() < _SHORTENED:
                 amplitude = amplitude[: int(len(amplitude) * dice.uniform(0.5, 1))]
-            shift, speed = dice.gauss(0, _SHIFT), math.exp(dice.gauss(0, _STRETCH))
+            variety = self._variety[label]
+            shift, speed = dice.gauss(0, variety.shift), math.exp(dice.gauss(0, variety.stretch))
             sound = self._alter.varied(amplitude, dice, shift, speed, microphone)
         if lasting and can_last:
             return np.resize(sound, (dice.between(*_LASTING_FRAMES), sound.shape[1])), label

@@ -33,7 +33,7 @@ _ALPHA, _RELEVANCE, _N_COMPONENTS = 0.05, 0.25, 320
 # Real strangers come nearer to a class than made-up ones, and the fewer the classes, the more of
 # the world's sounds are strangers. So much is taken off the log odds of a lone class's events.
 # Annotated recordings have shown some of the real ones.
-_STRANGER_PRIOR, _FALL_WITH_CLASSES, _SHARE_IF_RECORDED = 2.8, 0.7, 0.3
+_STRANGER_PRIOR, _FALL_WITH_CLASSES, _SHARE_IF_RECORDED = 3.1, 0.74, 0.3
 _LEAST_MIN_SCORE = 0.49
 _N_ONSETS, _LEAST_PAIR, _REACH = 3, 0.035, 1.8  # The last is in collars.
 _GOOD, _GOOD_LANDMARKS = 0.7, 0.75
