@@ -14,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 
 from skser import Clip, SoundEventDetector, detect_events, load_model, score_events
 from skser.datasets import make_noise, make_sound_events
+from skser.detection.lasting import Run
+from skser.detection.search import Found, untold_part
 
 RATE = 16000
 CLIPS, LABELS = make_sound_events(6, 12)
@@ -275,6 +277,30 @@ def test_a_short_sound_of_a_lasting_class_is_one_event(hum):
     for length in range(24000, 56000, 3300):
         short = np.r_[samples[: 8 * RATE + length], samples[39 * RATE : 47 * RATE]][length % 9000 :]
         assert [event.label for event in detect_events(fitted, short)] == ["buzz"]
+
+
+@pytest.mark.parametrize(
+    ("short", "run_stop", "expected"),
+    [
+        (Found(1900, 1000, 1400, 0, 0.7), 1400, None),  # The same sound, though the run is surer.
+        (Found(1900, 1000, 1300, 0, 0.7), 2050, None),
+        (Found(1900, 1000, 1300, 0, 0.7), 9000, (1300, 9000)),
+        (Found(1900, 1000, 1400, 0, 0.2), 1400, (1000, 1400)),  # Too unsure to be shown.
+        (Found(1900, 1000, 1400, 1, 0.7), 1400, (1000, 1400)),
+        (Found(1500, 600, 1000, 0, 0.7), 1400, (1000, 1400)),
+    ],
+)
+def test_a_run_does_not_repeat_a_short_event(short, run_stop, expected):
+    run = Run(0, 1000, run_stop, 3.2, 4, confirmed_at=2000, closed_at=run_stop + 700)
+    part = untold_part(run, [short])
+    assert (part and (part.start, part.stop)) == expected
+
+
+@pytest.mark.filterwarnings("ignore:Clip . is silent")
+def test_silent_clips_are_not_placed_in_scenes(scene):
+    silent = list(np.zeros((3, 8000)))
+    fitted = SoundEventDetector(n_scenes=100).fit([*CLIPS[:3], *silent], [0, 0, 0, 1, 1, 1])
+    assert {event.label for event in detect_events(fitted, scene[0], min_score=0.02)} == {0}
 
 
 def test_a_wrapped_detector_is_still_the_detector(trained, scene):

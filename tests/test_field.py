@@ -95,6 +95,14 @@ def test_one_class_can_be_told_from_the_rest(events):
     assert fitted.predict([X[14], X[15], X[16], X[24]]).tolist() == [y[8], y[8], "other", "other"]
 
 
+def test_silent_training_clips_are_named_and_do_not_make_noise_a_class(events, babble):
+    clips, labels = [*events[0][:3], *np.zeros((3, 8000))], [0, 0, 0, 1, 1, 1]
+    with pytest.warns(UserWarning, match=r"Clip 3 is silent \(and 2 more"):
+        fitted = SoundEventClassifier().fit(clips, labels)
+    noises = [babble[:8000], *(make_noise(kind, 0.5).samples for kind in ("white", "pink"))]
+    assert not fitted.assess(noises).accepted.any()
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("n_clips", [1, 2, 5])
 def test_confidence_follows_accuracy_with_few_clips(n_clips):

@@ -106,6 +106,13 @@ def test_a_class_that_usually_scores_high_asks_more_of_a_clip():
     assert (open_set.lead(scores[:, None], np.full(3, np.inf)) > 0).tolist() == [False, True, False]
 
 
+def test_few_classes_ask_more_of_a_clip_and_few_samples_less():
+    def threshold(n_classes, size):
+        return OpenSet.of(np.full(n_classes, 0.7), np.full(n_classes, size)).thresholds[0]
+
+    assert threshold(1, 12) > threshold(2, 12) > threshold(4, 12) > threshold(4, 1) + 0.15
+
+
 def test_either_view_can_vouch_for_the_class_that_their_mean_chooses():
     open_set = OpenSet.of(np.full(2, 0.7), np.full(2, 20))
     views = np.array([[[0.7, 0], [0.1, 0]], [[0.4, 0], [0.4, 0]], [[0.4, 0.7], [0.4, 0]]])

@@ -18,7 +18,7 @@ from skser.detection.material import (
     cleaned,
     joined,
 )
-from skser.features.hearing import Hearing
+from skser.features.hearing import Hearing, is_silent
 from skser.numerics.learning.folds import dealt_folds
 from skser.numerics.texture.margins import active_part, margins_of, zone_levels
 from skser.parallel import parallel_map
@@ -38,6 +38,8 @@ def from_clips(
     """Each clip cut to its sound. The background in any margins becomes noise of the site."""
     chosen = choose_evenly(labels, MOST_SOUNDS, random)
     cuts = parallel_map(partial(_cut, hearing), [(i, sources[i]) for i in chosen], n_jobs)
+    # A silent clip would label plain background as an event.
+    any_sound = not all(cut.is_silent for cut in cuts)
     has_margins = np.array([cut.margins is not None for cut in cuts])
     shares = (np.bincount(labels[chosen], has_margins) / np.bincount(labels[chosen]))[
         labels[chosen]
@@ -51,6 +53,7 @@ def from_clips(
     sounds = [
         Sound(cut.cleaned if is_loose else cut.trimmed, int(label), int(fold))
         for cut, is_loose, label, fold in zip(cuts, loose, labels[chosen], folds, strict=True)
+        if not (cut.is_silent and any_sound)
     ]
     margins = [cut.margins for cut in compress(cuts, loose) if cut.margins is not None]
     return Material(int(labels.max()) + 1, sounds, joined(margins) if loose.mean() > 0.5 else [])
@@ -61,6 +64,7 @@ class _Cut(NamedTuple):
     cleaned: np.ndarray  # Also cut to its active part, and rid of any background.
     margins: np.ndarray | None
     is_surrounded: bool  # By long margins, on both sides.
+    is_silent: bool = False
 
 
 def _cut(hearing: Hearing, job: tuple[int, Source]) -> _Cut:
@@ -68,7 +72,7 @@ def _cut(hearing: Hearing, job: tuple[int, Source]) -> _Cut:
     (start, stop), margins = active_part(power), margins_of(power)
     trimmed, sound = cleaned(_trimmed(power), None), _trimmed(power[start : stop + 4])
     if margins is None:
-        return _Cut(trimmed, cleaned(sound, None), None, False)
+        return _Cut(trimmed, cleaned(sound, None), None, False, is_silent(power))
     is_surrounded = min(start, len(power) - stop) >= _SURE_MARGIN
     return _Cut(
         trimmed, cleaned(sound, margins.mean(axis=0)), margins[:LONGEST_EVENT].copy(), is_surrounded

@@ -12,6 +12,8 @@ from skser.numerics.events.proposals import OFFSET, ONSET
 WINDOW, HOP = 600, 200
 LOOK_BACK = WINDOW + 3 * HOP
 """How far before a window's end a run's edge can be put."""
+BLUR = WINDOW + HOP
+"""How far a run can outlast its sound."""
 
 _SMOOTHING = 3  # Windows.
 _OPENS, _CLOSES = 0.45, 0.25
@@ -36,12 +38,14 @@ class Run:
     def probability(self) -> float:
         return self.total / self.n_windows
 
+    def holds(self, label: int, start: int, stop: int, now: float = math.inf) -> bool:
+        """Whether a short event of its class overlaps it, by what was known at frame `now`."""
+        end = self.stop if self.closed_at < math.inf and self.closed_at <= now else math.inf
+        return label == self.label and self.start < stop and start < end
+
     def explains(self, label: int, start: int, stop: int, now: float) -> bool:
-        """Whether a short event is part of this run, by what was known at frame `now`."""
-        end = self.stop if self.closed_at <= now else math.inf
-        return (
-            label == self.label and self.confirmed_at <= now and self.start < stop and start < end
-        )
+        """Whether at frame `now` this run is sure to stand for a short event."""
+        return self.confirmed_at <= now and self.holds(label, start, stop, now)
 
 
 def window_spans(after: int, until: int) -> np.ndarray:

@@ -8,6 +8,9 @@ from skser.detection.timing import Timing
 from skser.numerics.events.proposals import Pairing, Proposals
 from skser.numerics.spectra.filterbank import Bands
 
+LEAST_MIN_SCORE = 0.49
+"""No model's default `min_score` is lower."""
+
 
 class Heard(NamedTuple):
     """A stretch of a recording from frame `first`. It ends early only where the recording does."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skser.audio.resampling import Resampler
-from skser.detection.lasting import LOOK_BACK, Run, RunTracker, window_spans
-from skser.detection.listener import Heard, Listener
+from skser.detection.lasting import BLUR, LOOK_BACK, Run, RunTracker, window_spans
+from skser.detection.listener import LEAST_MIN_SCORE, Heard, Listener
 from skser.numerics.events.conditioning import Conditioner
 from skser.numerics.events.proposals import REACH, propose
 from skser.numerics.events.selection import CANDIDATE, PENDING, TICK, agreed_starts, select
@@ -20,6 +20,22 @@ class Found(NamedTuple):
     stop: int
     label: int
     probability: float
+
+
+def untold_part(run: Run, given: list[Found]) -> Found | None:
+    """A closed run, less what short events have told of it. Those cannot be taken back."""
+    start = run.start
+    for event in given:
+        is_sure = event.probability >= min(run.probability, LEAST_MIN_SCORE)
+        if (
+            is_sure
+            and event.known_at < run.confirmed_at
+            and run.holds(event.label, event.start, event.stop)
+        ):
+            start = max(start, event.stop)
+    if start > run.start and run.stop - start <= BLUR:
+        return None
+    return Found(run.closed_at, start, run.stop, run.label, run.probability)
 
 
 class Search:
@@ -37,6 +53,7 @@ class Search:
         self._lead = (listener.context[1] + REACH + 1) * self._timing.step
         self._n_windowed = 0
         self._tracker = RunTracker(self._timing.lasting, self._lead)
+        self._given: list[Found] = []  # Short events of lasting classes, which a run can hold.
         self._now = 0  # The frame up to which everything is decided.
         self._n_proposed = 0  # Steps at which proposals have ended.
 
@@ -53,11 +70,8 @@ class Search:
         now = end + self._timing.horizon + TICK if last else (n_ready - 1) * step
         runs = self._follow_runs(min(now + self._lead, end), last) if self._timing.lasting else []
         found = self._select(now)
-        found += [
-            Found(r.closed_at, r.start, r.stop, r.label, r.probability)
-            for r in runs
-            if self._is_new(r)
-        ]
+        self._given += [event for event in found if event.label in self._timing.lasting]
+        found += filter(None, (untold_part(run, self._given) for run in runs))
         self._now = now
         self._forget()
         return sorted(found)
@@ -123,19 +137,17 @@ class Search:
             if not any(run.explains(f.label, f.start, f.stop, f.known_at) for run in runs)
         ]
 
-    def _is_new(self, run: Run) -> bool:
-        """Whether no surer event has been given for most of the run."""
-        own = self._candidates[self._candidates["label"] == run.label]
-        shared = np.minimum(own["stop"], run.stop) - np.maximum(own["start"], run.start)
-        given = (own["chosen_at"] > PENDING) & (own["chosen_at"] < run.confirmed_at)
-        same = own[given & (2 * shared > run.stop - run.start)]
-        return bool(self._listener.probabilities(same).max(initial=0) < run.probability)
-
     def _forget(self) -> None:
         timing, (first, power, samples) = self._timing, self._heard
         oldest = self._now - timing.horizon - TICK - timing.longest
         self._candidates = self._candidates[self._candidates["stop"] >= oldest]
         self._tracker.forget(oldest)
+        self._given = [
+            event
+            for event in self._given
+            if event.stop >= oldest - LOOK_BACK
+            or any(run.holds(event.label, event.start, event.stop) for run in self._tracker.runs)
+        ]
         needed = max(timing.longest, LOOK_BACK) + (self._listener.context[0] + REACH) * timing.step
         n_steps = max(self._now - needed - first, 0) // timing.step
         n_frames = n_steps * timing.step

@@ -9,6 +9,7 @@ from scipy.special import expit
 from skser.detection import learned, targets
 from skser.detection.lasting import window_spans
 from skser.detection.learned import LearnedListener
+from skser.detection.listener import LEAST_MIN_SCORE
 from skser.detection.material import N_FOLDS, Material
 from skser.detection.scenes import SceneMaker
 from skser.detection.timing import Timing
@@ -34,7 +35,6 @@ _ALPHA, _RELEVANCE, _N_COMPONENTS = 0.05, 0.25, 320
 # the world's sounds are strangers. So much is taken off the log odds of a lone class's events.
 # Annotated recordings have shown some of the real ones.
 _STRANGER_PRIOR, _FALL_WITH_CLASSES, _SHARE_IF_RECORDED = 3.1, 0.74, 0.3
-_LEAST_MIN_SCORE = 0.49
 _N_ONSETS, _LEAST_PAIR, _REACH = 3, 0.035, 1.8  # The last is in collars.
 _GOOD, _GOOD_LANDMARKS = 0.7, 0.75
 _FIRST_JUDGED_SCENE = 1 << 24  # The judge's scenes are new to the finders.
@@ -275,4 +275,4 @@ def _best_threshold(probabilities: np.ndarray, are_right: np.ndarray, n_events: 
     """For calibrated probabilities it is half the best F1, which is steadier than its own place."""
     order = np.argsort(-probabilities)
     f1 = 2 * np.cumsum(are_right[order]) / (np.arange(1, len(order) + 1) + n_events)
-    return round(max(float(f1.max(initial=0)) / 2, _LEAST_MIN_SCORE), 3)
+    return round(max(float(f1.max(initial=0)) / 2, LEAST_MIN_SCORE), 3)

@@ -17,7 +17,7 @@ from skser.audio.clip import (
 )
 from skser.audio.gate import OpenSource, load, load_noise, normalise, own_rate, sounding_part
 from skser.audio.resampling import resample
-from skser.numerics.spectra.filterbank import Bands
+from skser.numerics.spectra.filterbank import POWER_FLOOR, Bands
 from skser.numerics.spectra.short_time import magnitude_spectrogram
 from skser.numerics.texture.sums import N_BANDS
 
@@ -66,6 +66,11 @@ class Hearing:
                     )
                 warnings.warn(f"{name} is silent, and is left out.", stacklevel=2)
         return spectrograms
+
+
+def is_silent(power: np.ndarray) -> bool:
+    """Whether a spectrogram from `Hearing.clip` is of digital silence."""
+    return bool(power.max() < 1e3 * POWER_FLOOR)
 
 
 def distinct_recordings(noise: Noise) -> list[Source]:

@@ -1,16 +1,16 @@
 """Texture features of each version of a clip: its copies to train on, its views to predict from."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress, repeat
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from skser.audio.clip import Entry, Noise, Segment, Source
+from skser.audio.clip import Entry, Noise, Segment, Source, describe
 from skser.features.base import jobs_for
-from skser.features.hearing import Hearing
-from skser.numerics.spectra.filterbank import POWER_FLOOR
+from skser.features.hearing import Hearing, is_silent
 from skser.numerics.texture.alterations import Alterations, over_floor
 from skser.numerics.texture.copies import copies_of, outliers_like
 from skser.numerics.texture.dice import Dice
@@ -59,7 +59,9 @@ def training_features(
     alterations = Alterations(hearing.bands, hearing.site(noise))
     work = partial(_versions, hearing, alterations, n_copies, snr_range_db, n_outliers, seed)
     jobs = [(index, entry.source) for index, entry in enumerate(entries)]
-    (versions, outliers), floors = _features(work, jobs, [1 + n_copies, n_outliers], n_jobs)
+    (versions, outliers), extras = _features(work, jobs, [1 + n_copies, n_outliers], n_jobs)
+    floors, are_silent = zip(*extras, strict=True)
+    _warn_of_silence(list(compress(jobs, are_silent)))
     floor = np.median(floors, axis=0).astype(np.float32)
     return TrainingFeatures(versions, outliers.reshape(-1, versions.shape[2]), floor)
 
@@ -118,14 +120,28 @@ def _versions(
     n_outliers: int,
     seed: int,
     job: tuple[int, Source],
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, tuple[np.ndarray, bool]]:
     index, source = job
     power, dice = hearing.clip(source, f"Clip {index}"), Dice(seed << 32 | index)
     copies = copies_of(power, n_copies, snr_range_db, alterations, dice)
+    if is_silent(power):  # Its noisy copies would teach that noise is of its class.
+        copies = repeat(power, n_copies)
     outliers = outliers_like(power, n_outliers, alterations, dice)
     margins = margins_of(power)
     floor = np.zeros(N_BANDS) if margins is None else margins.mean(axis=0) / power.sum(axis=1).max()
-    return sums_of(chain([power], copies, outliers), 1 + n_copies + n_outliers), floor
+    sums = sums_of(chain([power], copies, outliers), 1 + n_copies + n_outliers)
+    return sums, (floor, is_silent(power))
+
+
+def _warn_of_silence(silent: list[tuple[int, Source]]) -> None:
+    if silent:
+        index, source = silent[0]
+        more = f" (and {len(silent) - 1} more)" if len(silent) > 1 else ""
+        warnings.warn(
+            f"{describe(source, f'Clip {index}')} is silent{more}. "
+            "A silent clip shows nothing of its class.",
+            stacklevel=2,
+        )
 
 
 def _background(hearing: Hearing, segment: Segment) -> Background | None:
@@ -138,7 +154,7 @@ def _views(
 ) -> tuple[np.ndarray, float]:
     index, source, background = job
     whole = hearing.clip(source, f"Clip {index}")
-    if whole.max() < 1e3 * POWER_FLOOR:
+    if is_silent(whole):
         return sums_of([whole, whole], 2), -np.inf
     ceiling, excess_db = background.fitted_to(whole) if background else (None, np.inf)
     sound = cropped(whole, ceiling)

@@ -10,8 +10,9 @@ from skser.persistence.state import State
 
 # A class's threshold follows its held-out scores. Easy training clips must not make it refuse the
 # field's, least of all with few classes to share a score.
-_OF_USUAL, _OFFSET, _LOWEST, _HIGHEST_BY_CLASSES = 0.6, 0.075, 0.15, ((2, 5), (0.5, 0.7))
-_FOR_TWICE_THE_CLASSES, _MANY_CLASSES = 0.02, 20
+_OF_USUAL, _LOWEST, _HIGHEST_BY_CLASSES = 0.6, 0.15, ((2, 5), (0.62, 0.7))
+# With very few classes one of them takes all of a stranger's score, and with many one is near it.
+_OFFSET_BY_LOG_CLASSES = np.log([1, 4, 20]), (0.18, 0.125, 0.173)
 _LOWEST_SHARE = 0.25  # Far from the training sounds the ridge overshoots, both up and down.
 _BEST_VIEW_SHARE = 1  # A cut can lose a true sound's faint parts, so either view may vouch for it.
 # A clip that rises no further above its noise segment needs that much more evidence.
@@ -35,11 +36,12 @@ class OpenSet(NamedTuple):
     def of(cls, usual_scores: np.ndarray, sizes: np.ndarray) -> "OpenSet":
         """From the mean held-out score of each class's own samples, and their number."""
         highest = np.interp(len(usual_scores), *_HIGHEST_BY_CLASSES)
-        sureness = sizes / (sizes + 0.5)  # A few samples show little of how a class varies.
-        # With more classes, a stranger is more likely to come near one.
-        offset = _OFFSET + _FOR_TWICE_THE_CLASSES * math.log2(min(len(sizes), _MANY_CLASSES))
-        thresholds = np.clip(_OF_USUAL * sureness * usual_scores + offset, _LOWEST, highest)
-        return cls(thresholds, np.array([0, _LOWEST_SHARE, _BEST_VIEW_SHARE]))
+        offset = np.interp(math.log(len(sizes)), *_OFFSET_BY_LOG_CLASSES)
+        # A few samples show little of how a class varies, so both parts are lower for them.
+        thresholds = sizes * (_OF_USUAL * usual_scores / (sizes + 0.5) + offset / (sizes + 1))
+        return cls(
+            thresholds.clip(_LOWEST, highest), np.array([0, _LOWEST_SHARE, _BEST_VIEW_SHARE])
+        )
 
     @classmethod
     def from_state(cls, state: State, n_classes: int) -> "OpenSet":
