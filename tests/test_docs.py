@@ -22,6 +22,7 @@ EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 @pytest.fixture
 def user_folder(tmp_path, monkeypatch, clip_folder, events, babble):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("skser.detection.detector._SCENES", 150)  # Drafts show that examples run.
     shutil.copytree(clip_folder, "clips")
     shutil.copytree(clip_folder / "ring_0", "new")
     soundfile.write("site.wav", babble, 16000)

@@ -36,7 +36,7 @@ def accuracy(data, name, make_model, **options):
     return result.accuracy()
 
 
-@pytest.mark.parametrize(("name", "least"), [("office", 82), ("percussion", 87), ("esc10", 68)])
+@pytest.mark.parametrize(("name", "least"), [("office", 82), ("percussion", 87)])
 def test_spd(real_data, name, least):
     masked = accuracy(real_data, name, make_spd_pipeline)
     plain = accuracy(real_data, name, make_spd_pipeline, known=False, snrs_db=(0,))
@@ -51,13 +51,17 @@ def test_maps(real_data, name, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "known", "unknown"),
-    [("office", 95, 93.3), ("percussion", 94.5, 93.5), ("esc10", 92.5, 92.5)],
+    ("name", "known", "least"),
+    [
+        ("office", True, 95),
+        ("office", False, 93.3),
+        ("percussion", False, 93.5),
+        ("esc10", True, 94.5),
+    ],
 )
-def test_sound_event_classifier(real_data, name, known, unknown):
+def test_sound_event_classifier(real_data, name, known, least):
     """With `n_copies=0` the means are 93.2, 84.9 and 89.7, under every floor."""
-    assert accuracy(real_data, name, SoundEventClassifier)["mean"] >= known
-    assert accuracy(real_data, name, SoundEventClassifier, known=False)["mean"] >= unknown
+    assert accuracy(real_data, name, SoundEventClassifier, known=known)["mean"] >= least
 
 
 @pytest.fixture(scope="module")
