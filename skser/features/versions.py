@@ -123,14 +123,17 @@ def _versions(
 ) -> tuple[np.ndarray, tuple[np.ndarray, bool]]:
     index, source = job
     power, dice = hearing.clip(source, f"Clip {index}"), Dice(seed << 32 | index)
-    copies = copies_of(power, n_copies, snr_range_db, alterations, dice)
-    if is_silent(power):  # Its noisy copies would teach that noise is of its class.
-        copies = repeat(power, n_copies)
+    silent = is_silent(power)  # Its noisy copies would teach that noise is of its class.
+    copies = (
+        repeat(power, n_copies)
+        if silent
+        else copies_of(power, n_copies, snr_range_db, alterations, dice)
+    )
     outliers = outliers_like(power, n_outliers, alterations, dice)
     margins = margins_of(power)
     floor = np.zeros(N_BANDS) if margins is None else margins.mean(axis=0) / power.sum(axis=1).max()
     sums = sums_of(chain([power], copies, outliers), 1 + n_copies + n_outliers)
-    return sums, (floor, is_silent(power))
+    return sums, (floor, silent)
 
 
 def _warn_of_silence(silent: list[tuple[int, Source]]) -> None:
