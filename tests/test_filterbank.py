@@ -65,6 +65,12 @@ def test_silence_after_a_click_has_no_denormals():
     assert np.finfo(np.float32).tiny < power[-1].min() <= power[-1].max() < 1e-18
 
 
+@pytest.mark.parametrize("rate", [100, 16000, 384_000, 768_000])
+def test_silence_is_at_the_floor_at_any_rate(rate):
+    power = Bands.spanning(rate, 48, 0.005).power(np.zeros(80000, np.float32))
+    np.testing.assert_allclose(power, 1e-20, rtol=1e-3)
+
+
 def test_a_top_band_above_nyquist_raises():
     with pytest.raises(ValueError, match="Nyquist"):
         GammatoneSpectrogram(sample_rate=8000, fmax=8000).fit([np.ones(8)])

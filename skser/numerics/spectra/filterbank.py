@@ -1,13 +1,9 @@
 """Fourth-order gammatone filterbank that gives the power envelope of each band.
 
-A band is four cascaded complex one-pole sections, `1 / (1 - q)^4` with `q = pole / z`. The
-envelope is smooth, so it is needed only at every fourth sample, and the identity
-
-    1 / (1 - q)^4 = (1 + q + q^2 + q^3)^4 / (1 - q^4)^4
-
-gives those samples exactly: a 13-tap FIR filter, then the four sections at a quarter of the rate.
-Within a run of four such steps, dividing step `k` by `pole^4k` turns each section into a running
-sum, which needs no multiplication.
+A band is four cascaded complex one-pole sections, `1 / (1 - pole / z)^4`. Within a run of 16
+samples, dividing sample `n` by `pole^n` turns each section into a running sum, which needs no
+multiplication. Between runs, the sums are multiplied by `pole^16`. The envelope is smooth, so it is
+taken only at every fourth sample.
 """
 
 from dataclasses import dataclass
@@ -18,6 +14,7 @@ import numpy as np
 from skser.numerics.compiled import LANES, in_order_kernel, inlined, padded
 
 Complex = tuple[np.float32, np.float32]
+Sums = tuple[Complex, Complex, Complex, Complex]
 
 STRIDE = 4
 """Audio samples for each envelope sample."""
@@ -25,19 +22,18 @@ POWER_FLOOR = 1e-20
 """Added to all powers, so that digital silence has a logarithm."""
 
 _EAR_Q, _MIN_BANDWIDTH = 9.26449, 24.7  # Glasberg and Moore's ERB scale
-_TAPS = 4 * STRIDE - 3
 _STEPS = 4  # Envelope samples computed together, with the filter state held in registers.
-_HISTORY = _TAPS - STRIDE  # Earlier samples that a step's FIR filter needs.
-_NO_DENORMALS = 1e-18  # A constant input that keeps decaying states out of the slow float range.
+_RUN = _STEPS * STRIDE
+_RESTING_AMPLITUDE = 1e-15  # A constant input holds decaying states here, clear of slow denormals.
 
 # The kernel works in one table with a row of `_WIDTH` bands for each quantity. Fixed offsets into
 # one array let the compiler see that the rows do not overlap, which it must before it vectorises.
 _WIDTH = 8 * LANES
-# Complex quantities take two rows, and the taps come first. With `P = pole^4`:
-_UNWIND = 2 * _TAPS  # 1 / P, 1 / P^2 and 1 / P^3
-_WIND = _UNWIND + 6  # P^4
-_DECAY = _WIND + 2  # |P|^2, |P|^4 and |P|^6
-_STATE = _DECAY + 3
+# Complex quantities take two rows. First comes the gain over `pole^n`, for each sample of a run.
+_WIND = 2 * _RUN  # pole^16
+_DECAY = _WIND + 2  # |pole|^2n at each step
+_TRICKLE = _DECAY + _STEPS  # The constant input.
+_STATE = _TRICKLE + 1
 _POWER = _STATE + 8
 _TOTAL = _POWER + _STEPS
 _ROWS = _TOTAL + 1
@@ -104,14 +100,14 @@ class BandStream:
     def __init__(self, bands: Bands):
         self.bands = bands
         self._tables = _design(bands).copy()
-        self._held = np.zeros(_HISTORY, np.float32)  # The history, then samples not yet filtered.
+        self._held = np.zeros(0, np.float32)  # Samples not yet filtered.
         self._n_summed = 0  # Steps taken in the unfinished frame.
         self._closed = False
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         """The frames that these samples finish, (n_frames, n_bands)."""
         signal = np.concatenate([self._held, samples], dtype=np.float32)
-        n_steps = (len(signal) - _HISTORY) // (_STEPS * STRIDE) * _STEPS
+        n_steps = len(signal) // _RUN * _STEPS
         power = self._advance(signal, n_steps)
         self._held = signal[n_steps * STRIDE :].copy()
         return power
@@ -119,8 +115,8 @@ class BandStream:
     def close(self, samples: np.ndarray | tuple[()] = ()) -> np.ndarray:
         """The remaining frames, after any last `samples`. Silence fills a partial one."""
         hop, n_summed = self.bands.hop, self._n_summed
-        n_samples = n_summed * STRIDE + len(self._held) - _HISTORY + len(samples)
-        silence = np.zeros(hop + _STEPS * STRIDE, np.float32)
+        n_samples = n_summed * STRIDE + len(self._held) + len(samples)
+        silence = np.zeros(hop + _RUN, np.float32)
         signal = np.concatenate([self._held, samples, silence], dtype=np.float32)
         power = self._advance(signal, padded(n_samples, hop) // STRIDE - n_summed)
         self._closed = True
@@ -143,12 +139,12 @@ def _design(bands: Bands) -> np.ndarray:
     """One flat table of coefficients and zeroed state for each group of `_WIDTH` bands."""
     n_bands = bands.n_bands
     poles = np.exp(2 * np.pi * (1j * bands.centres - bands.bandwidths) / bands.sample_rate)
-    box = (np.polynomial.Polynomial(np.ones(STRIDE)) ** 4).coef
-    taps = 2 * (1 - np.abs(poles)) ** 4 * box[:, None] * poles ** np.arange(_TAPS)[:, None]
-    coefficients = np.vstack([taps[::-1], poles ** (STRIDE * np.c_[[-1, -2, -3, 4]])])
+    moments = np.arange(_RUN)[:, None]
+    coefficients = np.vstack([2 * (1 - np.abs(poles)) ** 4 * poles**-moments, poles**_RUN])
     rows = np.zeros((_ROWS, padded(n_bands, _WIDTH)), np.float32)
     rows[0:_DECAY:2, :n_bands], rows[1:_DECAY:2, :n_bands] = coefficients.real, coefficients.imag
-    rows[_DECAY:_STATE, :n_bands] = np.abs(poles) ** (2 * STRIDE * np.c_[[1, 2, 3]])
+    rows[_DECAY:_TRICKLE, :n_bands] = np.abs(poles) ** (2 * moments[STRIDE - 1 :: STRIDE])
+    rows[_TRICKLE, :n_bands] = _RESTING_AMPLITUDE * np.abs((1 - poles) ** 3 * (1 - poles**_RUN))
     return rows.reshape(_ROWS, -1, _WIDTH).swapaxes(0, 1).reshape(-1, _ROWS * _WIDTH)
 
 
@@ -164,22 +160,6 @@ def _read(table: np.ndarray, row: int, band: int) -> Complex:
 
 
 @inlined
-def _fir(signal: np.ndarray, table: np.ndarray, step: int, band: int) -> tuple[Complex, Complex]:
-    """The FIR filter's output at this step and the next, which share each load of a tap."""
-    re = im = next_re = next_im = np.float32(_NO_DENORMALS)
-    for tap in range(_TAPS - 1):
-        sample = signal[np.uint64(step * STRIDE + tap)]
-        tap_re, tap_im = _read(table, 2 * tap, band)
-        re, im = re + sample * tap_re, im + sample * tap_im
-        sample = signal[np.uint64((step + 1) * STRIDE + tap)]
-        next_re, next_im = next_re + sample * tap_re, next_im + sample * tap_im
-    last = table[_at(2 * _TAPS - 2, band)]  # The newest sample's tap is real.
-    re += signal[np.uint64(step * STRIDE + _TAPS - 1)] * last
-    next_re += signal[np.uint64((step + 1) * STRIDE + _TAPS - 1)] * last
-    return (re, im), (next_re, next_im)
-
-
-@inlined
 def _times(x: Complex, y: Complex) -> Complex:
     return x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]
 
@@ -190,8 +170,26 @@ def _plus(x: Complex, y: Complex) -> Complex:
 
 
 @inlined
-def _power(x: Complex, decay: np.float32) -> np.float32:
-    return np.float32(POWER_FLOOR) + decay * (x[0] * x[0] + x[1] * x[1])
+def _step(
+    sums: Sums, signal: np.ndarray, start: int, table: np.ndarray, step: int, band: int
+) -> Sums:
+    """Take in the samples of one step of the run from `start`, and write that step's power."""
+    a, b, c, d = sums
+    for n in range(STRIDE):
+        moment = step * STRIDE + n
+        sample, gain = signal[np.uint64(start + moment)], _read(table, 2 * moment, band)
+        a = a[0] + sample * gain[0], a[1] + sample * gain[1]
+        b = _plus(b, a)
+        c = _plus(c, b)
+        d = _plus(d, c)
+    power = table[_at(_DECAY + step, band)] * (d[0] * d[0] + d[1] * d[1])
+    table[_at(_POWER + step, band)] = np.float32(POWER_FLOOR) + power
+    return a, b, c, d
+
+
+@inlined
+def _write(table: np.ndarray, row: int, band: int, value: Complex) -> None:
+    table[_at(row, band)], table[_at(row + 1, band)] = value
 
 
 @in_order_kernel
@@ -209,25 +207,23 @@ def _run(
     n_lanes = min(_WIDTH, (n_bands + LANES - 1) // LANES * LANES)
     scale = np.float32(1 / steps_per_frame)
     frame = 0
-    for step in range(0, n_steps, _STEPS):
+    for start in range(0, n_steps * STRIDE, _RUN):
         for band in range(n_lanes):
-            x0, x1 = _fir(signal, table, step, band)
-            x2, x3 = _fir(signal, table, step + 2, band)
-            x1 = _times(x1, _read(table, _UNWIND, band))
-            x2 = _times(x2, _read(table, _UNWIND + 2, band))
-            x3 = _times(x3, _read(table, _UNWIND + 4, band))
-            wind = _read(table, _WIND, band)
-            for section in range(4):
-                row = _STATE + 2 * section
-                x0 = _plus(x0, _read(table, row, band))
-                x1 = _plus(x1, x0)
-                x2 = _plus(x2, x1)
-                x3 = _plus(x3, x2)
-                table[_at(row, band)], table[_at(row + 1, band)] = _times(x3, wind)
-            table[_at(_POWER, band)] = _power(x0, np.float32(1))
-            table[_at(_POWER + 1, band)] = _power(x1, table[_at(_DECAY, band)])
-            table[_at(_POWER + 2, band)] = _power(x2, table[_at(_DECAY + 1, band)])
-            table[_at(_POWER + 3, band)] = _power(x3, table[_at(_DECAY + 2, band)])
+            sums = (
+                _read(table, _STATE, band),
+                _read(table, _STATE + 2, band),
+                _read(table, _STATE + 4, band),
+                _read(table, _STATE + 6, band),
+            )
+            sums = _step(sums, signal, start, table, 0, band)
+            sums = _step(sums, signal, start, table, 1, band)
+            sums = _step(sums, signal, start, table, 2, band)
+            a, b, c, d = _step(sums, signal, start, table, 3, band)
+            wind, trickle = _read(table, _WIND, band), table[_at(_TRICKLE, band)]
+            _write(table, _STATE, band, _plus(_times(a, wind), (trickle, trickle)))
+            _write(table, _STATE + 2, band, _times(b, wind))
+            _write(table, _STATE + 4, band, _times(c, wind))
+            _write(table, _STATE + 6, band, _times(d, wind))
         for row in range(_POWER, _POWER + _STEPS):
             source = row
             if steps_per_frame > 1:
